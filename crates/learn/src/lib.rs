@@ -1,0 +1,42 @@
+//! Learning algorithms: a [`Matrix`] goes in and a model comes out. Nothing here knows about
+//! networks or files.
+//!
+//! | parameters | model | what it does |
+//! |---|---|---|
+//! | [`HbosParams`] | [`Hbos`] | scores outliers with one histogram per column |
+//! | [`DesHbosParams`] | [`DesHbos`] | keeps many of those, and asks the ones best suited to each row |
+//!
+//! `fit` validates its parameters and returns an immutable model that serde can store. A score
+//! depends on the model and the row alone: never on the other rows of a batch, the number of
+//! threads or the width of the processor's vectors.
+//!
+//! ```
+//! use flowsift_learn::{DesHbosParams, Matrix};
+//!
+//! // Two columns: an amount from 20 to 26, and an hour from 9 to 17.
+//! let usual = (0..500).flat_map(|i| [(20 + i % 4 + i % 7 / 2) as f32, (9 + i % 9) as f32]);
+//! let model = DesHbosParams::default().fit(&Matrix::new(2, usual.collect())?)?;
+//!
+//! let new = Matrix::new(2, vec![23.0, 12.0, 900.0, 12.0])?;
+//! let scores = model.score(&new)?;
+//! assert!(scores[0] < 1.0 && scores[1] > 5.0);
+//!
+//! // The amount is to blame, not the hour.
+//! let why = model.explain(new.row(1))?;
+//! assert!(why.contributions[0] > 5.0 && why.contributions[1] < 1.0);
+//! # Ok::<(), flowsift_learn::Error>(())
+//! ```
+
+#![warn(missing_docs)]
+
+mod des_hbos;
+mod error;
+mod explanation;
+mod hbos;
+mod matrix;
+
+pub use des_hbos::{DesHbos, DesHbosParams};
+pub use error::Error;
+pub use explanation::Explanation;
+pub use hbos::{Hbos, HbosParams};
+pub use matrix::Matrix;

@@ -1,0 +1,68 @@
+//! The input of every model.
+
+use std::slice::ChunksExact;
+
+use crate::Error;
+
+/// A dense table of numbers, stored row by row. NaN and the infinities mean "missing".
+#[derive(Clone, Debug)]
+pub struct Matrix {
+    columns: usize,
+    values: Vec<f32>,
+}
+
+impl Matrix {
+    /// Cuts `values` into rows of `columns` each. There may be no rows.
+    pub fn new(columns: usize, values: Vec<f32>) -> Result<Self, Error> {
+        if columns == 0 {
+            return Err(Error::NoColumns);
+        }
+        if !values.len().is_multiple_of(columns) {
+            let values = values.len();
+            return Err(Error::PartialRow { values, columns });
+        }
+        Ok(Self { columns, values })
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.values.len() / self.columns
+    }
+
+    /// The number of columns, which is at least 1.
+    pub fn columns(&self) -> usize {
+        self.columns
+    }
+
+    /// The row at `index`. Past the last row it is empty, which every model refuses.
+    pub fn row(&self, index: usize) -> &[f32] {
+        self.iter_rows().nth(index).unwrap_or_default()
+    }
+
+    pub(crate) fn iter_rows(&self) -> ChunksExact<'_, f32> {
+        self.values.chunks_exact(self.columns)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn values_are_cut_into_rows() {
+        let matrix = Matrix::new(2, vec![1.0, 2.0, 3.0, 4.0, 5.0, 6.0]).unwrap();
+        assert_eq!((matrix.rows(), matrix.columns()), (3, 2));
+        assert_eq!(matrix.row(1), [3.0, 4.0]);
+        assert!(matrix.row(3).is_empty());
+        assert!(matrix.row(usize::MAX).is_empty());
+    }
+
+    #[test]
+    fn impossible_shapes_are_refused() {
+        assert_eq!(Matrix::new(0, vec![]).unwrap_err(), Error::NoColumns);
+        assert_eq!(
+            Matrix::new(2, vec![0.0; 3]).unwrap_err().to_string(),
+            "3 values do not fill whole rows of 2 columns"
+        );
+    }
+}
