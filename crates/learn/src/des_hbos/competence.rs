@@ -140,3 +140,51 @@ fn nth_highest(values: &[f32], n: usize) -> f32 {
     }
     lowest
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn choose(by_detector: &[Vec<f32>], region: &[usize], kept: usize) -> Vec<usize> {
+        Competence::new(by_detector[0].len(), by_detector)
+            .choose(region, by_detector.len(), kept, &mut Selection::default())
+            .to_vec()
+    }
+
+    #[test]
+    fn the_correlation_is_pearsons() {
+        let group = [101.0, 103.0, 102.0, 104.0].map(|score| [score; LANES]);
+        let found = correlate(&group, &[0, 1, 2, 3], &[-1.5, -0.5, 0.5, 1.5], 5.0);
+        assert_eq!(found, [0.8; LANES]);
+    }
+
+    #[test]
+    fn the_choice_depends_on_the_region() {
+        let scores = [
+            vec![0.0, 5.0, 10.0, 1.0, 0.0, 0.5],
+            vec![1.0, 0.0, 0.5, 0.0, 5.0, 10.0],
+        ];
+        assert_eq!(choose(&scores, &[0, 1, 2], 1), [0]);
+        assert_eq!(choose(&scores, &[3, 4, 5], 1), [1]);
+    }
+
+    #[test]
+    fn a_flat_detector_ranks_between_agreement_and_disagreement() {
+        let mut scores = vec![vec![0.2, 0.1, 0.0]; LANES];
+        scores.extend([vec![7.0; 3], vec![0.0, 5.0, 10.0]]);
+        assert_eq!(choose(&scores, &[0, 1, 2], 1), [LANES + 1]);
+        assert_eq!(choose(&scores, &[0, 1, 2], 2), [LANES, LANES + 1]);
+    }
+
+    #[test]
+    fn detectors_that_tie_are_all_kept() {
+        let scores = [vec![0.1, 0.7], vec![0.3, 0.2], vec![0.3, 9.1]];
+        assert_eq!(choose(&scores, &[0, 1], 1), [0, 2]);
+    }
+
+    #[test]
+    fn a_region_without_variance_keeps_every_detector() {
+        let scores = [vec![0.0, 1.0], vec![1.0, 0.0], vec![0.1, 0.1]];
+        assert_eq!(choose(&scores, &[0, 1], 1), [0, 1, 2]);
+    }
+}

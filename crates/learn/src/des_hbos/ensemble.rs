@@ -106,3 +106,25 @@ impl<'a> WithSimd for ChooseDetectors<'a> {
         competence.choose(region, detectors.len(), *kept, self.selection)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use rand::{RngExt, SeedableRng};
+    use rand_pcg::Pcg64;
+
+    use super::*;
+    use crate::{DesHbosParams, Matrix};
+
+    #[test]
+    fn the_instruction_set_changes_no_bit() {
+        let mut random = Pcg64::seed_from_u64(1);
+        let values = (0..700 * 9).map(|_| random.random::<f32>().powi(3));
+        let matrix = Matrix::new(9, values.collect()).unwrap();
+        let model = DesHbosParams::default().fit(&matrix).unwrap();
+        let mut baseline = Scorer::new(&model.0, Arch::Scalar);
+        let mut widest = Scorer::new(&model.0, Arch::new());
+        for row in matrix.iter_rows() {
+            assert_eq!(baseline.contributions(row), widest.contributions(row));
+        }
+    }
+}

@@ -41,7 +41,8 @@ pub struct DesHbos(Ensemble);
 
 impl DesHbos {
     /// One finite score per row, in standard deviations of the training scores: about 0 for a
-    /// typical row, and higher for an odder one.
+    /// typical row, and higher for an odder one. A deviation below 0.25 is taken as 0.25, so that
+    /// training rows which are all equally usual all score near 0.
     pub fn score(&self, matrix: &Matrix) -> Result<Vec<f64>, Error> {
         check_columns(self.0.columns(), matrix.columns())?;
         Ok((0..matrix.rows())

@@ -180,3 +180,65 @@ fn collect_within(radius: u32, distances: &[[u32; BLOCK]], candidates: &mut Vec<
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use rand::{RngExt, SeedableRng};
+    use rand_pcg::Pcg64;
+
+    use super::*;
+
+    fn nearest(rows: &[&[f32]], query: &[f32], count: usize) -> Vec<usize> {
+        let neighbours = Neighbours::new(query.len(), rows);
+        let mut search = Search::default();
+        let mut found = neighbours.nearest(query, count, &mut search).to_vec();
+        found.sort_unstable();
+        found
+    }
+
+    #[test]
+    fn the_search_agrees_with_a_stable_sort() {
+        let mut random = Pcg64::seed_from_u64(1);
+        // Sizes on both sides of a block; three levels give many ties, a thousand give few.
+        for (size, levels) in [(1, 3), (63, 3), (64, 1000), (65, 3), (300, 3), (300, 1000)] {
+            let mut draw = || [(); 3].map(|()| random.random_range(0..levels) as f32);
+            let query = draw();
+            let table: Vec<_> = (0..size).map(|_| draw()).collect();
+            let rows: Vec<&[f32]> = table.iter().map(|row| &row[..]).collect();
+            let scalers = Neighbours::new(3, &rows).scalers;
+            let distance = |row: usize| -> f32 {
+                let gap = |c: usize| {
+                    scalers[c].apply(table[row][c]).unwrap() - scalers[c].apply(query[c]).unwrap()
+                };
+                (0..3).map(|c| gap(c) * gap(c)).sum()
+            };
+            let mut order: Vec<usize> = (0..size).collect();
+            order.sort_by(|&a, &b| distance(a).total_cmp(&distance(b)));
+
+            for count in [1, 30, 63, 64, 65, 400] {
+                let mut expected = order[..count.min(size)].to_vec();
+                expected.sort_unstable();
+                assert_eq!(nearest(&rows, &query, count), expected, "{count} of {size}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_column_with_large_units_does_not_dominate() {
+        let rows: [&[f32]; 3] = [&[0.0, 1000.0], &[1.0, 1100.0], &[0.0, 9000.0]];
+        assert_eq!(nearest(&rows, &[1.0, 1000.0], 1), [1]);
+    }
+
+    #[test]
+    fn a_column_that_the_query_lacks_is_left_out() {
+        let rows: [&[f32]; 3] = [&[0.0, -9.0], &[1.0, 0.0], &[3.0, 9.0]];
+        assert_eq!(nearest(&rows, &[0.0, f32::NAN], 1), [0]);
+        assert_eq!(nearest(&rows, &[0.0, 0.0], 1), [1]);
+    }
+
+    #[test]
+    fn a_wild_value_is_nearest_to_the_extreme_row() {
+        let rows: [&[f32]; 3] = [&[0.0], &[1.0], &[2.0]];
+        assert_eq!(nearest(&rows, &[f32::MAX], 1), [2]);
+    }
+}
