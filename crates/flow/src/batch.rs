@@ -1,0 +1,109 @@
+//! Decoded packets on their way from the decoder to the meter.
+
+use std::net::IpAddr;
+
+use crate::Nanos;
+use crate::clock::Steady;
+use crate::key::FlowKey;
+
+/// Fixed, so that the flows that share a table never depend on the number of threads.
+pub(crate) const SHARDS: usize = 16;
+
+pub(crate) mod tcp_flags {
+    pub const FIN: u8 = 0x01;
+    pub const SYN: u8 = 0x02;
+    pub const RST: u8 = 0x04;
+    pub const ACK: u8 = 0x10;
+}
+
+/// All that the meter needs to know of a packet.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Packet {
+    pub key: FlowKey,
+    pub time: Nanos,
+    pub clock: Steady,
+    pub ip_bytes: u32,
+    pub payload_bytes: u32,
+    pub tcp_sequence: u32,
+    pub tcp_window: Option<u16>,
+    /// The server's name in a TLS hello, or the name in a DNS query.
+    pub name: NameRef,
+    pub is_dns_query: bool,
+    pub tcp_flags: u8,
+    pub sent_by_side_1: bool,
+}
+
+/// A name in a batch's text; empty by default.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct NameRef {
+    start: u32,
+    end: u32,
+}
+
+impl NameRef {
+    pub fn is_empty(self) -> bool {
+        self.start == self.end
+    }
+}
+
+/// The names seen in a batch, back to back, so that no packet needs an allocation.
+#[derive(Default)]
+pub(crate) struct Names(String);
+
+impl Names {
+    /// Stores the labels joined by dots, in lower case. Bytes that have no place in a host name
+    /// become `%xx`, so that a name is safe to show anywhere.
+    pub fn add<'a>(&mut self, labels: impl Iterator<Item = &'a [u8]>) -> NameRef {
+        let start = self.0.len();
+        for label in labels {
+            if self.0.len() > start {
+                self.0.push('.');
+            }
+            for &byte in label {
+                if byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'.') {
+                    self.0.push(char::from(byte.to_ascii_lowercase()));
+                } else {
+                    let digits = [byte >> 4, byte & 15].map(|d| char::from_digit(d.into(), 16));
+                    self.0.push('%');
+                    self.0.extend(digits.into_iter().flatten());
+                }
+            }
+        }
+        NameRef { start: start as u32, end: self.0.len() as u32 }
+    }
+
+    pub fn get(&self, name: NameRef) -> &str {
+        self.0.get(name.start as usize..name.end as usize).unwrap_or_default()
+    }
+}
+
+/// A DNS answer that told `client` to find `name` at `address`.
+pub(crate) struct Answer {
+    pub clock: Steady,
+    pub client: IpAddr,
+    pub address: IpAddr,
+    pub name: NameRef,
+}
+
+/// Reusable: [`Batch::clear`] keeps the memory.
+#[derive(Default)]
+pub struct Batch {
+    pub(crate) shards: [Vec<Packet>; SHARDS],
+    pub(crate) names: Names,
+    pub(crate) answers: Vec<Answer>,
+    /// The clock after the last frame, decodable or not.
+    pub(crate) clock: Steady,
+}
+
+impl Batch {
+    pub fn clear(&mut self) {
+        self.shards.iter_mut().for_each(Vec::clear);
+        self.names.0.clear();
+        self.answers.clear();
+    }
+
+    #[inline]
+    pub(crate) fn push(&mut self, packet: Packet) {
+        self.shards[packet.key.fingerprint() as usize % SHARDS].push(packet);
+    }
+}

@@ -1,0 +1,46 @@
+//! The flow record, and the meter that makes flows from packets.
+//!
+//! Metering has two stages, so that they can run side by side. A [`Decoder`] takes frames in
+//! capture order and fills a [`Batch`]. A [`Meter`] takes batches and returns the flows that have
+//! ended, using all of rayon's threads. The flows and their order depend on the frames alone:
+//! not on the number of threads, nor on where batches were cut.
+//!
+//! ```
+//! use flowsift_flow::{Batch, Decoder, Frame, LinkType, Meter, MeterSettings};
+//!
+//! let mut datagram = Vec::new();
+//! etherparse::PacketBuilder::ipv4([192, 168, 1, 52], [8, 8, 8, 8], 64)
+//!     .udp(54585, 53)
+//!     .write(&mut datagram, &[])?;
+//!
+//! let (mut decoder, mut batch) = (Decoder::default(), Batch::default());
+//! let mut meter = Meter::new(MeterSettings::default())?;
+//! let frame = Frame { time: 0, link: LinkType::RAW, bytes: &datagram, wire_length: 28 };
+//! decoder.push(frame, &mut batch);
+//! decoder.flush(&mut batch);
+//! let mut flows = meter.process(&batch);
+//! flows.extend(meter.flush());
+//!
+//! let id = flows[0].community_id().unwrap();
+//! assert_eq!(id.as_str(), "1:d/FP5EW3wiY1vCndhwleRRKHowQ=");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod batch;
+mod clock;
+mod community_id;
+mod decode;
+mod key;
+mod meter;
+pub mod protocol;
+mod recent;
+mod record;
+mod statistics;
+
+pub use batch::Batch;
+pub use clock::{Nanos, SECOND, Timeline};
+pub use community_id::CommunityId;
+pub use decode::{DecodeCounts, Decoder, Frame, LinkType, Skip};
+pub use meter::{Meter, MeterSettings, SettingsError};
+pub use record::{DnsQueries, Flow, Ports, State, Volume};
+pub use statistics::{EarlyPacket, SecondCounts, SideStatistics, Statistics, Summary};

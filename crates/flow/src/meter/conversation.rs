@@ -1,0 +1,256 @@
+//! One open flow.
+
+use std::sync::Arc;
+
+use super::tcp::{self, Connection};
+use super::{Ended, MeterSettings};
+use crate::batch::{Names, Packet};
+use crate::clock::{LONGEST_STEP_BACK, Steady};
+use crate::key::{FlowKey, Side};
+use crate::protocol::{TCP, UDP};
+use crate::{DnsQueries, EarlyPacket, Flow, Nanos, SECOND, SecondCounts, State, Statistics, Volume};
+
+/// A closed connection waits this long for its last packets.
+const LINGER: Nanos = 5 * SECOND;
+/// A first SYN waits this long for a reply or a retry.
+const ATTEMPT_TIMEOUT: Nanos = 10 * SECOND;
+/// A longer gap ends a burst of activity. CICFlowMeter uses the same.
+const PAUSE: Nanos = 5 * SECOND;
+
+/// What a conversation keeps when a timeout splits it into records.
+#[derive(Clone)]
+pub struct Identity {
+    client: Side,
+    opened: Steady,
+    continued: bool,
+    connection: Connection,
+    server_name: Option<Arc<str>>,
+}
+
+impl Identity {
+    pub fn new(first: &Packet) -> Self {
+        let client = tcp::client_by_handshake(first)
+            .or_else(|| first.key.evident_client())
+            .unwrap_or(first.sent_by_side_1.into());
+        Self { client, opened: first.clock, continued: false, connection: Connection::default(), server_name: None }
+    }
+}
+
+/// What a packet means for the open flow with its key.
+pub enum Fit {
+    Belongs,
+    /// The same conversation, in a new record.
+    Continues,
+    /// The flow has timed out, or this is a new connection.
+    Follows,
+}
+
+/// Sides are those of the key until the flow ends, since a late SYN may still swap the roles.
+pub struct Conversation {
+    pub key: FlowKey,
+    pub deadline: Steady,
+    last_clock: Steady,
+    start: Nanos,
+    end: Nanos,
+    last_sent: [Nanos; 2],
+    burst_start: Nanos,
+    payload_bytes: [u64; 2],
+    statistics: Box<Statistics>,
+    identity: Identity,
+    dns: Option<DnsQueries>,
+}
+
+impl Conversation {
+    /// The packet is still to be added.
+    pub fn new(first: &Packet, identity: Identity) -> Self {
+        Self {
+            key: first.key,
+            deadline: first.clock,
+            last_clock: first.clock,
+            start: first.time,
+            end: first.time,
+            last_sent: [first.time; 2],
+            burst_start: first.time,
+            payload_bytes: [0; 2],
+            statistics: Box::default(),
+            identity,
+            dns: None,
+        }
+    }
+
+    #[inline]
+    pub fn fit(&self, packet: &Packet, settings: &MeterSettings) -> Fit {
+        let Identity { connection, client, .. } = &self.identity;
+        let since_end = packet.time.saturating_sub(self.end);
+        let is_stale = packet.clock > self.deadline
+            || !(-LONGEST_STEP_BACK..=Nanos::from(settings.idle_timeout) * SECOND).contains(&since_end);
+        if is_stale || tcp::is_opening(packet.tcp_flags) && !connection.owns_syn(packet, *client, since_end < 0) {
+            Fit::Follows
+        } else if packet.time.saturating_sub(self.start) >= Nanos::from(settings.active_timeout) * SECOND
+            && !connection.is_closed()
+        {
+            Fit::Continues
+        } else {
+            Fit::Belongs
+        }
+    }
+
+    #[inline]
+    pub fn add(&mut self, packet: &Packet, names: &Names, settings: &MeterSettings) {
+        let side = usize::from(packet.sent_by_side_1);
+        let size = u64::from(packet.ip_bytes);
+        let gap_since = |earlier: Nanos| packet.time.saturating_sub(earlier).max(0).unsigned_abs();
+        let gap = gap_since(self.end);
+
+        let statistics = &mut *self.statistics;
+        if statistics.sides[0].sizes.count() + statistics.sides[1].sizes.count() > 0 {
+            statistics.gaps.add(gap);
+        }
+        if gap > PAUSE.unsigned_abs() {
+            statistics.active.add(self.end.abs_diff(self.burst_start));
+            statistics.idle.add(gap);
+            self.burst_start = packet.time;
+        }
+        let sender = &mut statistics.sides[side];
+        if sender.sizes.count() > 0 {
+            sender.gaps.add(gap_since(self.last_sent[side]));
+            self.last_sent[side] = self.last_sent[side].max(packet.time);
+        } else {
+            sender.first_window = packet.tcp_window;
+            self.last_sent[side] = packet.time;
+        }
+        sender.sizes.add(size);
+        for (count, flag) in sender.flags.iter_mut().zip(FLAG_COUNTS[usize::from(packet.tcp_flags)]) {
+            *count = count.wrapping_add(flag);
+        }
+        if statistics.early_packets.len() < settings.first_packets as usize {
+            statistics.early_packets.push(EarlyPacket {
+                signed_size: packet.ip_bytes as i32 * (1 - 2 * side as i32),
+                gap_micros: ((gap + 500) / 1000) as u32,
+            });
+        }
+        if settings.per_second {
+            count_second(&mut statistics.seconds, gap_since(self.start), side, size);
+        }
+
+        self.payload_bytes[side] += u64::from(packet.payload_bytes);
+        self.start = self.start.min(packet.time);
+        self.end = self.end.max(packet.time);
+        self.last_clock = packet.clock;
+        if let Some(client) = tcp::client_by_handshake(packet)
+            && !self.identity.connection.saw_handshake()
+        {
+            self.identity.client = client;
+        }
+        self.identity.connection.add(packet);
+        self.deadline = packet.clock.saturating_add(self.timeout(settings).unsigned_abs());
+        if !packet.name.is_empty() {
+            self.note_name(names.get(packet.name), packet.is_dns_query);
+        }
+    }
+
+    #[inline]
+    fn timeout(&self, settings: &MeterSettings) -> Nanos {
+        let idle = Nanos::from(settings.idle_timeout) * SECOND;
+        if self.identity.connection.is_closed() {
+            idle.min(LINGER)
+        } else if self.identity.connection.is_attempt() {
+            // Retries back off, so each one earns a longer wait.
+            idle.min(ATTEMPT_TIMEOUT.saturating_add((self.end - self.start).saturating_mul(4)))
+        } else {
+            idle
+        }
+    }
+
+    fn note_name(&mut self, name: &str, is_dns_query: bool) {
+        if !is_dns_query {
+            self.identity.server_name.get_or_insert_with(|| name.into());
+            return;
+        }
+        let queries = self.dns.get_or_insert_with(|| DnsQueries { longest: name.into(), long_count: 0 });
+        if name.len() > queries.longest.len() {
+            queries.longest = name.into();
+        }
+        queries.long_count = queries.long_count.saturating_add(could_carry_data(name).into());
+    }
+
+    /// For the next record of a conversation that is still going.
+    pub fn continuation(&self) -> Identity {
+        Identity { continued: true, ..self.identity.clone() }
+    }
+
+    /// What to remember of a flow that went quiet, if a later packet could not tell by itself.
+    pub fn worth_remembering(&self) -> Option<Identity> {
+        let connection = &self.identity.connection;
+        if self.key.proto() == TCP {
+            (!connection.is_closed() && !connection.is_attempt()).then(|| self.continuation())
+        } else {
+            self.key.evident_client().is_none().then(|| Identity { continued: false, ..self.identity.clone() })
+        }
+    }
+
+    pub fn finish(mut self, due: Steady) -> Ended {
+        let Identity { client, opened, continued, connection, server_name } = self.identity;
+        let statistics = &mut *self.statistics;
+        statistics.active.add(self.end.abs_diff(self.burst_start));
+        if client == 1 {
+            statistics.swap_sides();
+            self.payload_bytes.swap(0, 1);
+        }
+        let [outbound, inbound] = [0, 1].map(|side| Volume {
+            packets: statistics.sides[side].sizes.count(),
+            bytes: statistics.sides[side].sizes.sum(),
+            payload_bytes: self.payload_bytes[side],
+        });
+        let state = match self.key.proto() {
+            TCP => connection.state(client),
+            UDP if inbound.packets == 0 => State::S0,
+            UDP if outbound.packets == 0 => State::Shr,
+            UDP => State::Sf,
+            _ => State::Oth,
+        };
+        let flow = Flow {
+            start: self.start,
+            end: self.end,
+            src_ip: self.key.address(client),
+            dst_ip: self.key.address(1 - client),
+            ports: self.key.ports_from(client),
+            proto: self.key.proto(),
+            outbound,
+            inbound,
+            state,
+            continued,
+            server_name,
+            dns: self.dns,
+            statistics: Some(self.statistics),
+        };
+        Ended { due, last_packet: self.last_clock, opened, flow }
+    }
+}
+
+/// Each flags byte spread out as eight counts, so that adding them is one vector operation.
+static FLAG_COUNTS: [[u32; 8]; 256] = {
+    let mut table = [[0; 8]; 256];
+    let mut cell = 0;
+    while cell < 256 * 8 {
+        table[cell / 8][cell % 8] = (cell as u32 / 8) >> (cell % 8) & 1;
+        cell += 1;
+    }
+    table
+};
+
+fn count_second(seconds: &mut Vec<SecondCounts>, since_start: u64, side: Side, size: u64) {
+    let second = (since_start / SECOND.unsigned_abs()) as u32;
+    if seconds.last().is_none_or(|last| last.second < second) {
+        seconds.push(SecondCounts { second, ..SecondCounts::default() });
+    }
+    if let Some(counts) = seconds.last_mut() {
+        counts.packets[side] = counts.packets[side].saturating_add(1);
+        counts.bytes[side] += size;
+    }
+}
+
+/// Names that people choose are short. Reverse lookups for IPv6 are long, at 72 characters.
+fn could_carry_data(name: &str) -> bool {
+    name.len() >= 80 || name.len() > 30 && name.split('.').any(|label| label.len() >= 30)
+}

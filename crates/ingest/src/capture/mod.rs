@@ -1,0 +1,159 @@
+//! Reads the frames of one capture through a buffer that stays in the processor's cache.
+
+mod pcap;
+mod pcapng;
+
+use std::io::{self, ErrorKind};
+use std::path::Path;
+
+use flowsift_flow::{Frame, LinkType, Nanos};
+
+use crate::source::{self, Progress, Stream};
+use crate::{Problem, Warning};
+use pcap::Pcap;
+use pcapng::Pcapng;
+
+const BUFFER_BYTES: usize = 256 * 1024;
+/// Longer records are taken as damage. Wireshark stops at far less for network packets.
+const LONGEST_RECORD: usize = 64 << 20;
+/// Enough to tell what a file is.
+const HEAD_BYTES: usize = 512;
+
+/// What lies at the start of the unread bytes.
+enum Record<'a> {
+    Packet { frame: Frame<'a>, length: usize },
+    Other { length: usize },
+    Incomplete,
+    Damaged(&'static str),
+}
+
+enum Container {
+    Pcap(Pcap),
+    Pcapng(Pcapng),
+}
+
+pub struct Capture {
+    name: String,
+    stream: Stream,
+    container: Container,
+    buffer: Vec<u8>,
+    unread: std::ops::Range<usize>,
+    /// Where the buffer starts in the decompressed stream.
+    offset: u64,
+    packets: u64,
+    /// Why the stream gives no more, once it does not.
+    ending: Option<io::Result<()>>,
+    pub warnings: Vec<Warning>,
+}
+
+impl Capture {
+    pub fn open(path: &Path, progress: &Progress) -> Result<Self, Problem> {
+        let mut capture = Self {
+            name: source::name(path),
+            stream: source::open(path, progress)?,
+            container: Container::Pcapng(Pcapng::default()),
+            buffer: vec![0; HEAD_BYTES],
+            unread: 0..0,
+            offset: 0,
+            packets: 0,
+            ending: None,
+            warnings: Vec::new(),
+        };
+        while capture.unread.len() < HEAD_BYTES && capture.ending.is_none() {
+            capture.refill();
+        }
+        let head = &capture.buffer[capture.unread.clone()];
+        if pcap::is_pcap(head) {
+            capture.container = Container::Pcap(Pcap::default());
+        } else if !pcapng::is_pcapng(head) {
+            return Err(match capture.ending {
+                Some(Err(error)) if error.raw_os_error().is_some() => error.into(),
+                Some(Err(error)) => Problem::NotACapture(format!("a damaged compressed file ({error})")),
+                _ => Problem::NotACapture(source::describe(head)),
+            });
+        }
+        Ok(capture)
+    }
+
+    /// Gives `take` the frames up to the time `until`, at most `budget` of them. Returns the time
+    /// of the first frame that was left, or `None` at the end of the capture.
+    pub fn read(
+        &mut self,
+        until: Nanos,
+        budget: &mut usize,
+        take: &mut impl FnMut(Frame<'_>),
+    ) -> io::Result<Option<Nanos>> {
+        loop {
+            let bytes = &self.buffer[self.unread.clone()];
+            let record = match &mut self.container {
+                Container::Pcap(pcap) => pcap.record(bytes),
+                Container::Pcapng(pcapng) => pcapng.record(bytes),
+            };
+            match record {
+                Record::Packet { frame, .. } if frame.time > until || *budget == 0 => return Ok(Some(frame.time)),
+                Record::Packet { frame, length } => {
+                    take(frame);
+                    *budget -= 1;
+                    self.packets += 1;
+                    self.unread.start += length;
+                    if let Container::Pcapng(pcapng) = &mut self.container {
+                        pcapng.count_packet();
+                    }
+                }
+                Record::Other { length } => self.unread.start += length,
+                Record::Incomplete if self.ending.is_none() => {
+                    self.make_room();
+                    self.refill();
+                }
+                Record::Incomplete => return self.end(None).map(|()| None),
+                Record::Damaged(cause) => return self.end(Some(cause.into())).map(|()| None),
+            }
+        }
+    }
+
+    fn make_room(&mut self) {
+        self.buffer.copy_within(self.unread.clone(), 0);
+        self.offset += self.unread.start as u64;
+        self.unread = 0..self.unread.len();
+        // Peeking at many files stays cheap if the buffer starts small.
+        if self.unread.end == self.buffer.len() || self.buffer.len() < BUFFER_BYTES {
+            self.buffer.resize(self.buffer.len() * 2, 0);
+        }
+    }
+
+    fn refill(&mut self) {
+        match self.stream.read(&mut self.buffer[self.unread.end..]) {
+            Ok(0) => self.ending = Some(Ok(())),
+            Ok(count) => self.unread.end += count,
+            Err(error) if error.kind() == ErrorKind::Interrupted => {}
+            Err(error) => self.ending = Some(Err(error)),
+        }
+    }
+
+    /// Turns an untidy end into a warning. Only a failure of the system is an error.
+    fn end(&mut self, damage: Option<String>) -> io::Result<()> {
+        let (input, packets) = (self.name.clone(), self.packets);
+        let offset = self.offset + self.unread.start as u64;
+        let (link_types, untimed) = match &self.container {
+            Container::Pcap(pcap) => (pcap.link_type().into_iter().collect(), 0),
+            Container::Pcapng(pcapng) => (pcapng.used_link_types(), pcapng.untimed_packets),
+        };
+        for LinkType(link_type) in link_types.into_iter().filter(|link: &LinkType| !link.is_supported()) {
+            self.warnings.push(Warning::UnknownLinkType { input: input.clone(), link_type });
+        }
+        if untimed > 0 {
+            self.warnings.push(Warning::NoTimestamps { input: input.clone(), packets: untimed });
+        }
+        let warning = match (damage, self.ending.replace(Ok(()))) {
+            (Some(cause), _) => Warning::Damaged { input, packets, offset, cause },
+            (_, Some(Err(error))) if error.raw_os_error().is_some() => return Err(error),
+            (_, Some(Err(error))) if error.kind() != ErrorKind::UnexpectedEof => {
+                Warning::Damaged { input, packets, offset, cause: error.to_string() }
+            }
+            (_, Some(Ok(()))) if self.unread.is_empty() => return Ok(()),
+            _ => Warning::CutOff { input, packets },
+        };
+        self.warnings.push(warning);
+        Ok(())
+    }
+}

@@ -1,0 +1,20 @@
+//! How a row describes itself.
+
+/// Takes a row's values, one column after another. `None` is a missing value.
+///
+/// Numbers are fixed-point: with `PLACES` of 3, 1500 means 1.5. So every format holds the same
+/// value, and none pays for printing floats. With `PLACES` of 0 the column is an integer.
+pub trait Cells {
+    fn number<const PLACES: u32>(&mut self, name: &'static str, value: Option<u64>);
+    fn numbers<const PLACES: u32>(&mut self, name: &'static str, values: Option<impl Iterator<Item = u64>>);
+    /// Nanoseconds since the Unix epoch.
+    fn time(&mut self, name: &'static str, value: i64);
+    fn text(&mut self, name: &'static str, value: Option<&str>);
+}
+
+/// The columns of a table. Every row must give the same columns in the same order.
+pub trait Layout: Sync {
+    type Row: Sync;
+
+    fn cells(&self, row: &Self::Row, cells: &mut impl Cells);
+}

@@ -1,0 +1,60 @@
+//! Rows as CSV. A list is one field, with spaces between its numbers.
+
+use crate::scalars::{push_number, push_numbers, push_time};
+use crate::{Cells, Layout};
+
+pub fn push_row<L: Layout>(out: &mut Vec<u8>, layout: &L, row: &L::Row) {
+    layout.cells(row, &mut Fields(out));
+    end_line(out);
+}
+
+pub fn header<'a>(names: impl Iterator<Item = &'a str>) -> Vec<u8> {
+    let mut out = Vec::new();
+    names.for_each(|name| Fields(&mut out).text("", Some(name)));
+    end_line(&mut out);
+    out
+}
+
+fn end_line(out: &mut Vec<u8>) {
+    out.pop();
+    out.push(b'\n');
+}
+
+/// Ends each field with a comma.
+struct Fields<'a>(&'a mut Vec<u8>);
+
+impl Cells for Fields<'_> {
+    #[inline(always)]
+    fn number<const PLACES: u32>(&mut self, _: &str, value: Option<u64>) {
+        if let Some(value) = value {
+            push_number::<PLACES>(self.0, value);
+        }
+        self.0.push(b',');
+    }
+
+    #[inline]
+    fn numbers<const PLACES: u32>(&mut self, _: &str, values: Option<impl Iterator<Item = u64>>) {
+        if let Some(values) = values {
+            push_numbers::<PLACES>(self.0, values, b' ');
+        }
+        self.0.push(b',');
+    }
+
+    fn time(&mut self, _: &str, value: i64) {
+        push_time(self.0, value);
+        self.0.push(b',');
+    }
+
+    fn text(&mut self, _: &str, value: Option<&str>) {
+        let text = value.unwrap_or_default();
+        // A spreadsheet would run text that starts like a formula.
+        let guard = if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { "'" } else { "" };
+        let needs_quotes = text.bytes().fold(false, |found, byte| found | matches!(byte, b',' | b'"' | b'\n' | b'\r'));
+        if needs_quotes || !guard.is_empty() {
+            self.0.extend_from_slice(format!("\"{guard}{}\"", text.replace('"', "\"\"")).as_bytes());
+        } else {
+            self.0.extend_from_slice(text.as_bytes());
+        }
+        self.0.push(b',');
+    }
+}

@@ -1,0 +1,36 @@
+//! Tables of typed columns, written as CSV, JSON Lines or Parquet.
+//!
+//! A type becomes a row by handing its named values to [`Cells`]. That one definition gives the
+//! header, the schema and the values of every format.
+//!
+//! ```
+//! use flowsift_table::{Cells, Format, Layout, Writer};
+//!
+//! struct Prices;
+//!
+//! impl Layout for Prices {
+//!     type Row = (&'static str, Option<u64>);
+//!
+//!     fn cells(&self, (item, cents): &Self::Row, cells: &mut impl Cells) {
+//!         cells.text("item", Some(item));
+//!         cells.number::<2>("price", *cents);
+//!     }
+//! }
+//!
+//! let mut csv = Vec::new();
+//! let mut writer = Writer::new(&mut csv, Format::Csv, Prices, &("", None))?;
+//! writer.write(&[("tea", Some(250)), ("milk, whole", None)])?;
+//! writer.finish()?;
+//! assert_eq!(csv, b"item,price\ntea,2.5\n\"milk, whole\",\n");
+//! # Ok::<(), flowsift_table::WriteError>(())
+//! ```
+
+mod cells;
+mod csv;
+mod jsonl;
+mod parquet;
+mod scalars;
+mod writer;
+
+pub use cells::{Cells, Layout};
+pub use writer::{Format, WriteError, Writer};
