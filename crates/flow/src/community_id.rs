@@ -59,8 +59,20 @@ mod tests {
     #[test]
     fn matches_the_published_values() {
         let cases = [
-            ("128.232.110.120", "66.35.250.204", 6, Some((34855, 80)), "LQU9qZlK+B5F3KDmev6m5PMibrg="),
-            ("66.35.250.204", "128.232.110.120", 6, Some((80, 34855)), "LQU9qZlK+B5F3KDmev6m5PMibrg="),
+            (
+                "128.232.110.120",
+                "66.35.250.204",
+                6,
+                Some((34855, 80)),
+                "LQU9qZlK+B5F3KDmev6m5PMibrg=",
+            ),
+            (
+                "66.35.250.204",
+                "128.232.110.120",
+                6,
+                Some((80, 34855)),
+                "LQU9qZlK+B5F3KDmev6m5PMibrg=",
+            ),
             ("192.168.1.52", "8.8.8.8", 17, Some((54585, 53)), "d/FP5EW3wiY1vCndhwleRRKHowQ="),
             ("192.168.0.89", "192.168.0.1", 1, Some((8, 0)), "X0snYXpgwiv9TZtqg64sgzUn6Dk="),
             ("10.0.0.1", "10.0.0.2", 1, Some((11, 0)), "YHxtAirCG//0OzkcVAukqKQN9xM="),

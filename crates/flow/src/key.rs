@@ -26,7 +26,12 @@ const HAS_PORTS: u64 = 1 << 40;
 impl FlowKey {
     /// The key of a packet, and the side that sent it. ICMP gives its type and code as ports.
     #[inline]
-    pub fn new(addresses: [Address; 2], is_ipv6: bool, proto: u8, ports: Option<[u16; 2]>) -> (Self, Side) {
+    pub fn new(
+        addresses: [Address; 2],
+        is_ipv6: bool,
+        proto: u8,
+        ports: Option<[u16; 2]>,
+    ) -> (Self, Side) {
         let mut rest = u64::from(proto) << 32
             | if is_ipv6 { IS_IPV6 } else { 0 }
             | if ports.is_some() { HAS_PORTS } else { 0 };

@@ -72,7 +72,11 @@ impl Captures {
     }
 
     /// Gives `take` the next frames, at most `budget` of them. Returns whether any are left.
-    pub fn read(&mut self, mut budget: usize, mut take: impl FnMut(Frame<'_>)) -> Result<bool, Error> {
+    pub fn read(
+        &mut self,
+        mut budget: usize,
+        mut take: impl FnMut(Frame<'_>),
+    ) -> Result<bool, Error> {
         while budget > 0
             && let Some(((_, order), Input { path, capture })) = self.queue.pop_first()
         {
@@ -80,14 +84,20 @@ impl Captures {
                 Some(capture) => capture,
                 None => {
                     self.open += 1;
-                    Box::new(Capture::open(&path, &self.progress).map_err(|problem| error(&path, problem))?)
+                    Box::new(
+                        Capture::open(&path, &self.progress)
+                            .map_err(|problem| error(&path, problem))?,
+                    )
                 }
             };
             let until = match self.queue.first_key_value() {
                 Some((&(next, _), _)) if self.open < MOST_OPEN => next,
                 _ => Nanos::MAX,
             };
-            match capture.read(until, &mut budget, &mut take).map_err(|cause| error(&path, cause.into()))? {
+            match capture
+                .read(until, &mut budget, &mut take)
+                .map_err(|cause| error(&path, cause.into()))?
+            {
                 Some(next) => {
                     // Out of budget, it stays first, so that the order does not depend on budgets.
                     let place = if next <= until { Nanos::MIN } else { next };
@@ -106,14 +116,17 @@ impl Captures {
         let entries = WalkDir::new(folder).follow_links(true).sort_by_file_name();
         let (mut found_any, mut others) = (false, Vec::new());
         for entry in entries {
-            let entry = entry.map_err(|cause| error(folder, std::io::Error::other(cause).into()))?;
+            let entry =
+                entry.map_err(|cause| error(folder, std::io::Error::other(cause).into()))?;
             if entry.file_type().is_dir() {
                 continue;
             }
             // Opening a pipe or a device could wait for ever.
             match entry.file_type().is_file().then(|| self.add(entry.path())) {
                 Some(Ok(())) => found_any = true,
-                None | Some(Err(Problem::NotACapture(_))) => others.push(source::name(entry.path())),
+                None | Some(Err(Problem::NotACapture(_))) => {
+                    others.push(source::name(entry.path()))
+                }
                 Some(Err(problem)) => return Err(error(entry.path(), problem)),
             }
         }
@@ -121,7 +134,11 @@ impl Captures {
             return Err(error(folder, Problem::EmptyFolder));
         }
         if let Some(example) = others.first().cloned() {
-            self.warnings.push(Warning::OtherFiles { folder: source::name(folder), count: others.len(), example });
+            self.warnings.push(Warning::OtherFiles {
+                folder: source::name(folder),
+                count: others.len(),
+                example,
+            });
         }
         Ok(())
     }
@@ -145,7 +162,8 @@ impl Captures {
                 let capture = size.is_none().then(|| Box::new(capture));
                 self.open += usize::from(capture.is_some());
                 self.total_bytes = self.total_bytes.zip(size).map(|(total, size)| total + size);
-                self.queue.insert((time, self.seen.len()), Input { path: path.to_owned(), capture });
+                self.queue
+                    .insert((time, self.seen.len()), Input { path: path.to_owned(), capture });
             }
         }
         Ok(())

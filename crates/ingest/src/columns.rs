@@ -10,7 +10,12 @@ use flowsift_table::{Cells, Layout};
 /// The names of a summary's four columns.
 macro_rules! summary_names {
     ($stem:literal, $unit:literal) => {
-        [concat!($stem, "_min", $unit), concat!($stem, "_mean", $unit), concat!($stem, "_std", $unit), concat!($stem, "_max", $unit)]
+        [
+            concat!($stem, "_min", $unit),
+            concat!($stem, "_mean", $unit),
+            concat!($stem, "_std", $unit),
+            concat!($stem, "_max", $unit),
+        ]
     };
 }
 
@@ -100,7 +105,10 @@ fn totals(flow: &Flow, cells: &mut impl Cells) {
     cells.number::<3>("duration_ms", Some(micros(nanos)));
     cells.number::<0>("payload_bytes_out", Some(flow.outbound.payload_bytes));
     cells.number::<0>("payload_bytes_in", Some(flow.inbound.payload_bytes));
-    cells.number::<3>("packets_per_second", per_second(flow.outbound.packets + flow.inbound.packets));
+    cells.number::<3>(
+        "packets_per_second",
+        per_second(flow.outbound.packets + flow.inbound.packets),
+    );
     cells.number::<3>("bytes_per_second", per_second(flow.outbound.bytes + flow.inbound.bytes));
 }
 
@@ -137,20 +145,35 @@ fn tcp(statistics: Option<&Statistics>, cells: &mut impl Cells) {
         }
     }
     for (side, name) in ["first_window_out", "first_window_in"].into_iter().enumerate() {
-        cells.number::<0>(name, statistics.and_then(|all| all.sides[side].first_window).map(u64::from));
+        cells.number::<0>(
+            name,
+            statistics.and_then(|all| all.sides[side].first_window).map(u64::from),
+        );
     }
 }
 
 fn first_packets(statistics: Option<&Statistics>, cells: &mut impl Cells) {
     let packets = || statistics.map(|all| all.early_packets.iter());
-    cells.numbers::<0>("first_sizes", packets().map(|all| all.map(|packet| packet.signed_size.unsigned_abs().into())));
-    cells.numbers::<0>("first_directions", packets().map(|all| all.map(|packet| (packet.signed_size < 0).into())));
-    cells.numbers::<3>("first_gaps_ms", packets().map(|all| all.map(|packet| packet.gap_micros.into())));
+    cells.numbers::<0>(
+        "first_sizes",
+        packets().map(|all| all.map(|packet| packet.signed_size.unsigned_abs().into())),
+    );
+    cells.numbers::<0>(
+        "first_directions",
+        packets().map(|all| all.map(|packet| (packet.signed_size < 0).into())),
+    );
+    cells.numbers::<3>(
+        "first_gaps_ms",
+        packets().map(|all| all.map(|packet| packet.gap_micros.into())),
+    );
 }
 
 fn per_second(statistics: Option<&Statistics>, cells: &mut impl Cells) {
     let mut list = |name, pick: fn(&SecondCounts) -> u64| {
-        cells.numbers::<0>(name, statistics.map(|all| every_second(&all.seconds).map(|counts| pick(&counts))));
+        cells.numbers::<0>(
+            name,
+            statistics.map(|all| every_second(&all.seconds).map(|counts| pick(&counts))),
+        );
     };
     list("per_second_packets_out", |counts| counts.packets[0].into());
     list("per_second_packets_in", |counts| counts.packets[1].into());
@@ -162,7 +185,8 @@ fn per_second(statistics: Option<&Statistics>, cells: &mut impl Cells) {
 fn every_second(busy: &[SecondCounts]) -> impl Iterator<Item = SecondCounts> {
     let length = busy.last().map_or(0, |last| last.second + 1);
     let mut busy = busy.iter().copied().peekable();
-    (0..length).map(move |second| busy.next_if(|counts| counts.second == second).unwrap_or_default())
+    (0..length)
+        .map(move |second| busy.next_if(|counts| counts.second == second).unwrap_or_default())
 }
 
 fn micros(nanos: u64) -> u64 {

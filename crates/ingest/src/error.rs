@@ -25,19 +25,40 @@ pub enum Problem {
 /// Something that was left out, while the rest was read.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Warning {
-    CutOff { input: String, packets: u64 },
+    CutOff {
+        input: String,
+        packets: u64,
+    },
     /// `offset` counts bytes after decompression.
-    Damaged { input: String, packets: u64, offset: u64, cause: String },
-    UnknownLinkType { input: String, link_type: u16 },
-    NoTimestamps { input: String, packets: u64 },
-    OtherFiles { folder: String, count: usize, example: String },
+    Damaged {
+        input: String,
+        packets: u64,
+        offset: u64,
+        cause: String,
+    },
+    UnknownLinkType {
+        input: String,
+        link_type: u16,
+    },
+    NoTimestamps {
+        input: String,
+        packets: u64,
+    },
+    OtherFiles {
+        folder: String,
+        count: usize,
+        example: String,
+    },
 }
 
 impl fmt::Display for Warning {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::CutOff { input, packets } => {
-                write!(f, "{input}: the capture is cut off; read every whole packet before the cut ({packets})")
+                write!(
+                    f,
+                    "{input}: the capture is cut off; read every whole packet before the cut ({packets})"
+                )
             }
             Self::Damaged { input, packets, offset, cause } => write!(
                 f,
@@ -47,13 +68,19 @@ impl fmt::Display for Warning {
                 write!(f, "{input}: link type {link_type} is not supported")
             }
             Self::NoTimestamps { input, packets } => {
-                write!(f, "{input}: packets without a timestamp ({packets}) took that of the packet before")
+                write!(
+                    f,
+                    "{input}: packets without a timestamp ({packets}) took that of the packet before"
+                )
             }
             Self::OtherFiles { folder, count: 1, example } => {
                 write!(f, "{folder}: skipped 1 file that is not a capture: {example}")
             }
             Self::OtherFiles { folder, count, example } => {
-                write!(f, "{folder}: skipped {count} files that are not captures, such as {example}")
+                write!(
+                    f,
+                    "{folder}: skipped {count} files that are not captures, such as {example}"
+                )
             }
         }
     }

@@ -37,7 +37,8 @@ pub fn name(path: &Path) -> String {
 }
 
 pub fn open(path: &Path, progress: &Progress) -> io::Result<Stream> {
-    let raw: Stream = if is_stdin(path) { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
+    let raw: Stream =
+        if is_stdin(path) { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
     let mut raw = Counted(raw, progress.clone());
     let mut head = Vec::new();
     raw.by_ref().take(64).read_to_end(&mut head)?;

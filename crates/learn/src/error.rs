@@ -63,9 +63,5 @@ pub(crate) fn check_count(
 }
 
 pub(crate) fn check_columns(expected: usize, found: usize) -> Result<(), Error> {
-    if expected == found {
-        Ok(())
-    } else {
-        Err(Error::ColumnMismatch { expected, found })
-    }
+    if expected == found { Ok(()) } else { Err(Error::ColumnMismatch { expected, found }) }
 }

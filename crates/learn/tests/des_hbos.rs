@@ -38,9 +38,7 @@ fn training_scores_have_a_mean_near_0_and_a_deviation_near_1() {
 
 #[test]
 fn the_explanation_blames_the_odd_column_and_not_the_missing_one() {
-    let why = fit(&clusters(1000, 1))
-        .explain(&[0.0, 0.0, 500.0, 0.0, f32::NAN, 0.0])
-        .unwrap();
+    let why = fit(&clusters(1000, 1)).explain(&[0.0, 0.0, 500.0, 0.0, f32::NAN, 0.0]).unwrap();
     assert!(why.contributions[2] > 3.0, "{why:?}");
     assert_eq!(why.contributions[4], 0.0);
     assert_eq!(why.contributions.iter().filter(|&&c| c > 0.0).count(), 1);
@@ -123,10 +121,7 @@ fn shapes_are_checked() {
 
     let model = fit(&clusters(10, 1));
     assert_eq!(model.score(&empty), Ok(vec![]));
-    let mismatch = Error::ColumnMismatch {
-        expected: COLUMNS,
-        found: 1,
-    };
+    let mismatch = Error::ColumnMismatch { expected: COLUMNS, found: 1 };
     assert_eq!(model.score(&column(vec![0.0])).unwrap_err(), mismatch);
     assert_eq!(model.explain(&[0.0]).unwrap_err(), mismatch);
 }

@@ -53,17 +53,10 @@ fn the_widest_range_does_not_overflow() {
 fn bad_input_is_refused() {
     let fit = |bins, values| HbosParams { bins }.fit(&column(values));
     assert_eq!(fit(4, &[]), Err(Error::NoRows));
-    assert_eq!(
-        fit(0, &GAPPED).unwrap_err().to_string(),
-        "`bins` must be from 2 to 10000, not 0"
-    );
+    assert_eq!(fit(0, &GAPPED).unwrap_err().to_string(), "`bins` must be from 2 to 10000, not 0");
     let wide = Matrix::new(2, vec![0.0; 2]).unwrap();
     assert_eq!(
-        fit(4, &GAPPED)
-            .unwrap()
-            .score(&wide)
-            .unwrap_err()
-            .to_string(),
+        fit(4, &GAPPED).unwrap().score(&wide).unwrap_err().to_string(),
         "the model expects 1 columns, but the input has 2"
     );
 }

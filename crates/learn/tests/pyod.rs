@@ -33,9 +33,7 @@ fn pyod(method: &str, bins: &[usize], training: &Matrix, new: &Matrix) -> Vec<f6
 /// Spearman's correlation, for scores with few ties.
 fn rank_correlation(a: &[f64], b: &[f64]) -> f64 {
     let rank = |scores: &[f64], i: usize| scores.iter().filter(|&&s| s < scores[i]).count() as f64;
-    let squares: f64 = (0..a.len())
-        .map(|i| (rank(a, i) - rank(b, i)).powi(2))
-        .sum();
+    let squares: f64 = (0..a.len()).map(|i| (rank(a, i) - rank(b, i)).powi(2)).sum();
     let count = a.len() as f64;
     1.0 - 6.0 * squares / (count * (count * count - 1.0))
 }
@@ -46,11 +44,7 @@ fn rank_correlation(a: &[f64], b: &[f64]) -> f64 {
 fn hbos_scores_equal_pyods() {
     let data = clusters(2000, 1);
     for bins in [10, 47] {
-        let ours = HbosParams { bins }
-            .fit(&data)
-            .unwrap()
-            .score(&data)
-            .unwrap();
+        let ours = HbosParams { bins }.fit(&data).unwrap().score(&data).unwrap();
         let theirs = pyod("hbos", &[bins], &data, &data);
         let gaps = ours.iter().zip(theirs).map(|(a, b)| (a - b).abs());
         let widest = gaps.max_by(f64::total_cmp).unwrap();

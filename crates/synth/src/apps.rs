@@ -35,10 +35,7 @@ impl Scene {
     /// SMB up to an open share: negotiation, a Kerberos login, and a tree connect.
     pub fn smb(&mut self, client: IpAddr, server: IpAddr) -> Connection<'_> {
         let mut tcp = self.connect(client, server, 445);
-        tcp.ask(73, 252)
-            .ask(178, 312)
-            .ask(3100..=3400, 260)
-            .ask(110..=140, 84);
+        tcp.ask(73, 252).ask(178, 312).ask(3100..=3400, 260).ask(110..=140, 84);
         tcp
     }
 
@@ -59,20 +56,12 @@ impl Connection<'_> {
         }
         let idle = f64::from(self.scene.dice.heavy_tailed(2, 120));
         self.wait(0.0, idle);
-        if self.scene.dice.chance(0.85) {
-            self.close()
-        } else {
-            self.reset()
-        }
+        if self.scene.dice.chance(0.85) { self.close() } else { self.reset() }
     }
 
     /// An accepted SSH login, and the opening of its channel.
     pub fn log_in(&mut self) -> &mut Self {
-        self.up(84)
-            .wait(0.01, 0.05)
-            .down(28)
-            .ask(112, 628)
-            .ask(460, 108)
+        self.up(84).wait(0.01, 0.05).down(28).ask(112, 628).ask(460, 108)
     }
 
     /// Someone types commands over SSH: each key is echoed, and each line has output.

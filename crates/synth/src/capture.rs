@@ -24,12 +24,7 @@ impl Capture {
 
     /// Seconds from the start to the latest frame.
     pub fn end(&self) -> f64 {
-        self.frames
-            .iter()
-            .map(|(micros, _)| *micros)
-            .max()
-            .unwrap_or(0) as f64
-            / 1e6
+        self.frames.iter().map(|(micros, _)| *micros).max().unwrap_or(0) as f64 / 1e6
     }
 
     pub fn to_pcap(&self) -> Vec<u8> {
@@ -37,9 +32,7 @@ impl Capture {
         in_order.sort_by_key(|(micros, _)| *micros);
         let mut pcap = Vec::new();
         let written = write_header(&mut pcap).and_then(|()| {
-            in_order
-                .iter()
-                .try_for_each(|(micros, frame)| write_record(&mut pcap, *micros, frame))
+            in_order.iter().try_for_each(|(micros, frame)| write_record(&mut pcap, *micros, frame))
         });
         written.expect("writing to memory cannot fail");
         pcap
@@ -54,15 +47,10 @@ pub fn write_header(out: &mut impl Write) -> io::Result<()> {
 pub fn write_record(out: &mut impl Write, micros: u64, frame: &Frame) -> io::Result<()> {
     let seconds = (START_UNIX_SECONDS + micros / 1_000_000) as u32;
     let fraction = (micros % 1_000_000) as u32;
-    write_words(
-        out,
-        &[seconds, fraction, frame.stored.len() as u32, frame.wire_len],
-    )?;
+    write_words(out, &[seconds, fraction, frame.stored.len() as u32, frame.wire_len])?;
     out.write_all(&frame.stored)
 }
 
 fn write_words(out: &mut impl Write, words: &[u32]) -> io::Result<()> {
-    words
-        .iter()
-        .try_for_each(|word| out.write_all(&word.to_le_bytes()))
+    words.iter().try_for_each(|word| out.write_all(&word.to_le_bytes()))
 }

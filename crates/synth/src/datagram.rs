@@ -35,42 +35,19 @@ impl Scene {
 
     /// Asks the office's resolver.
     pub fn lookup(&mut self, client: IpAddr, name: &str, answer: Answer) {
-        let (from, to) = (
-            self.socket(client),
-            SocketAddr::new(self.local(RESOLVER), 53),
-        );
+        let (from, to) = (self.socket(client), SocketAddr::new(self.local(RESOLVER), 53));
         let id = self.dice.port(0..=u16::MAX);
-        self.emit(Frame::udp(
-            from,
-            to,
-            Payload::Whole(&dns_query(id, name, answer)),
-        ));
+        self.emit(Frame::udp(from, to, Payload::Whole(&dns_query(id, name, answer))));
         self.wait(0.001, 0.04);
-        self.emit(Frame::udp(
-            to,
-            from,
-            Payload::Whole(&dns_response(id, name, answer)),
-        ));
+        self.emit(Frame::udp(to, from, Payload::Whole(&dns_response(id, name, answer))));
     }
 
     pub fn ping(&mut self, from: IpAddr, to: IpAddr, seq: u32, bytes: u32, answered: bool) {
         let id_and_seq = (1 << 16) | (seq & 0xffff);
-        self.emit(Frame::icmp(
-            from,
-            to,
-            ECHO_REQUEST,
-            id_and_seq,
-            Payload::Filler(bytes),
-        ));
+        self.emit(Frame::icmp(from, to, ECHO_REQUEST, id_and_seq, Payload::Filler(bytes)));
         if answered {
             self.round_trip(from, to);
-            self.emit(Frame::icmp(
-                to,
-                from,
-                ECHO_REPLY,
-                id_and_seq,
-                Payload::Filler(bytes),
-            ));
+            self.emit(Frame::icmp(to, from, ECHO_REPLY, id_and_seq, Payload::Filler(bytes)));
         }
     }
 

@@ -19,10 +19,7 @@ pub fn sample() -> Vec<u8> {
     scan::raw_ports(&mut s, outsider, server, SYN, 300, 0.01);
     s.now = 900.0;
     brute_force::guess_ssh(&mut s, outsider, server, 22, 40, 5.0);
-    s.ssh(outsider, server, 22)
-        .log_in()
-        .type_commands(8)
-        .close();
+    s.ssh(outsider, server, 22).log_in().type_commands(8).close();
     s.now = 20.0;
     let site = s.site();
     beacon::call_site(&mut s, infected, &site, 59, 60.0, 0.15);
@@ -44,17 +41,10 @@ pub fn inbound_noise(seed: u64) -> Generated {
         s.every(0..visits, period, jitter, |s, _| {
             let port = s.dice.pick(&[port, port, port, other_port]);
             if port == 80 {
-                s.connect(stranger, server, port)
-                    .ask(90..=400, 300..=5000)
-                    .close();
+                s.connect(stranger, server, port).ask(90..=400, 300..=5000).close();
             } else {
                 let from = s.socket(stranger);
-                s.probe(
-                    from,
-                    (server, port).into(),
-                    SYN,
-                    scan::state_of(port, Port::Filtered),
-                );
+                s.probe(from, (server, port).into(), SYN, scan::state_of(port, Port::Filtered));
             }
         });
     }
@@ -66,10 +56,7 @@ pub fn inbound_noise(seed: u64) -> Generated {
     let (infected, controller) = (s.local(FILE_SERVER), s.outside());
     s.now = s.dice.real(0.0, 30.0);
     s.every(0..240, 30.0, 0.05, |s, _| {
-        s.connect(infected, controller, 443)
-            .tls(None)
-            .ask(420, 260)
-            .close();
+        s.connect(infected, controller, 443).tls(None).ask(420, 260).close();
     });
     s.finish((Some(infected), Some(controller)))
 }
@@ -86,16 +73,8 @@ pub fn write_one_packet_flows(mut out: impl Write, flows: u64) -> io::Result<()>
         let source = index.wrapping_mul(0x9e37_79b1) % SOURCES;
         let port = 1024 + (source * 7919 + index / SOURCES) % 64_512;
         let from = SocketAddr::from((Ipv4Addr::from(0xc612_0000 + source as u32), port as u16));
-        let syn = Segment {
-            flags: SYN,
-            seq: index as u32,
-            ..Segment::default()
-        };
-        write_record(
-            &mut out,
-            index * 10,
-            &Frame::tcp(from, victim, syn, Payload::Filler(0)),
-        )?;
+        let syn = Segment { flags: SYN, seq: index as u32, ..Segment::default() };
+        write_record(&mut out, index * 10, &Frame::tcp(from, victim, syn, Payload::Filler(0)))?;
     }
     out.flush()
 }

@@ -51,11 +51,7 @@ struct Output {
 impl Output {
     fn write(&self, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
         let written = File::create(&self.path).and_then(|mut file| {
-            if self
-                .path
-                .extension()
-                .is_some_and(|extension| extension == "gz")
-            {
+            if self.path.extension().is_some_and(|extension| extension == "gz") {
                 let mut gzip = GzEncoder::new(file, Compression::default());
                 buffered(&mut gzip, fill)?;
                 gzip.try_finish()
@@ -83,13 +79,7 @@ fn main() -> Result<()> {
                 |case: &Case| format!("{:24}{}\n", case.name, case.expect.unwrap_or("harmless"));
             Ok(io::stdout().write_all(CASES.iter().map(line).collect::<String>().as_bytes())?)
         }
-        Command::Case {
-            name,
-            seed,
-            loudness,
-            alone,
-            output,
-        } => {
+        Command::Case { name, seed, loudness, alone, output } => {
             let case = Case::named(&name)
                 .with_context(|| format!("no case is named {name}; `list` shows them all"))?;
             output.write(|out| out.write_all(&case.generate(seed, loudness, !alone).pcap))

@@ -20,10 +20,9 @@ pub fn dns_response(id: u16, name: &str, answer: Answer) -> Vec<u8> {
         Answer::NoSuchName => return dns_question([id, 0x8183, 1, 0, 0, 0], name, answer),
         Answer::Address(IpAddr::V4(ip)) => ip.octets().to_vec(),
         Answer::Address(IpAddr::V6(ip)) => ip.octets().to_vec(),
-        Answer::Text(len) => vec![b'x'; len as usize]
-            .chunks(255)
-            .flat_map(|text| with_len(1, text))
-            .collect(),
+        Answer::Text(len) => {
+            vec![b'x'; len as usize].chunks(255).flat_map(|text| with_len(1, text)).collect()
+        }
     };
     let (name_pointer, class, ttl) = (0xc00c, 1, 60);
     [
@@ -35,17 +34,8 @@ pub fn dns_response(id: u16, name: &str, answer: Answer) -> Vec<u8> {
 }
 
 fn dns_question(header: [u16; 6], name: &str, answer: Answer) -> Vec<u8> {
-    let labels = name
-        .split('.')
-        .flat_map(|label| with_len(1, label.as_bytes()))
-        .collect();
-    [
-        words(&header),
-        labels,
-        vec![0],
-        words(&[record_type(answer), 1]),
-    ]
-    .concat()
+    let labels = name.split('.').flat_map(|label| with_len(1, label.as_bytes())).collect();
+    [words(&header), labels, vec![0], words(&[record_type(answer), 1])].concat()
 }
 
 fn record_type(answer: Answer) -> u16 {

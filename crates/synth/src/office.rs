@@ -37,10 +37,7 @@ fn work(s: &mut Scene, host: IpAddr, sites: &[Site]) {
             let attachment = s.dice.heavy_tailed(30_000, 4_000_000);
             s.https(host, &sites[0]).ask(attachment, 400..=900).close();
         }
-        92..=93 => s
-            .connect(host, s.local(PRINTER), 9100)
-            .up(20_000..=300_000)
-            .close(),
+        92..=93 => s.connect(host, s.local(PRINTER), 9100).up(20_000..=300_000).close(),
         94..=96 => s.lookup(host, "wpad.office.test", Answer::NoSuchName),
         97..=98 => s.knock(host, s.local(WEB_SERVER), 8080, Port::Closed),
         _ => {
@@ -55,10 +52,7 @@ fn load_page(s: &mut Scene, host: IpAddr, sites: &[Site]) {
     let servers = s.dice.heavy_tailed(1, 12);
     s.every(0..servers, 0.2, 0.9, |s, _| {
         // A few sites are popular, and most are rare.
-        let rank = s
-            .dice
-            .heavy_tailed(5, 4 + sites.len() as u32)
-            .saturating_sub(5);
+        let rank = s.dice.heavy_tailed(5, 4 + sites.len() as u32).saturating_sub(5);
         s.https(host, &sites[rank as usize]).browse(8_000_000);
     });
 }
@@ -67,27 +61,15 @@ fn use_file_share(s: &mut Scene, host: IpAddr) {
     let (file, saving) = (s.dice.heavy_tailed(8000, 20_000_000), s.dice.chance(0.3));
     let (up, down) = if saving { (file, 84) } else { (117, file) };
     let mut smb = s.smb(host, s.local(FILE_SERVER));
-    smb.ask(200..=400, 300..=3000)
-        .ask(up, down)
-        .wait(5.0, 40.0)
-        .close();
+    smb.ask(200..=400, 300..=3000).ask(up, down).wait(5.0, 40.0).close();
 }
 
 fn renew_lease(s: &mut Scene, host: IpAddr) {
-    s.udp_ask(
-        SocketAddr::new(host, 68),
-        SocketAddr::new(s.local(ROUTER), 67),
-        300,
-        300,
-    );
+    s.udp_ask(SocketAddr::new(host, 68), SocketAddr::new(s.local(ROUTER), 67), 300, 300);
 }
 
 fn look_for_printer(s: &mut Scene, host: IpAddr) {
     let query = dns_query(0, "printer.local", Answer::Address(s.local(PRINTER)));
     let mdns = SocketAddr::from(([224, 0, 0, 251], 5353));
-    s.emit(Frame::udp(
-        SocketAddr::new(host, 5353),
-        mdns,
-        Payload::Whole(&query),
-    ));
+    s.emit(Frame::udp(SocketAddr::new(host, 5353), mdns, Payload::Whole(&query)));
 }

@@ -53,9 +53,7 @@ impl Frame {
         (header.fin, header.syn, header.rst) = (has(FIN), has(SYN), has(RST));
         (header.psh, header.ack, header.urg) = (has(PSH), has(ACK), has(URG));
         header.acknowledgment_number = if header.ack { segment.ack } else { 0 };
-        header
-            .set_options_raw(segment.options)
-            .expect("options fit");
+        header.set_options_raw(segment.options).expect("options fit");
         let builder = ip(src.ip(), dst.ip()).tcp_header(header);
         Self::cut(payload, |out, bytes| builder.write_to_vec(out, bytes))
     }
@@ -96,10 +94,7 @@ impl Frame {
             Payload::Whole(_) => whole.len(),
             Payload::Filler(len) => whole.len() - len as usize,
         };
-        Self {
-            stored: whole[..stored_len].to_vec(),
-            wire_len: whole.len() as u32,
-        }
+        Self { stored: whole[..stored_len].to_vec(), wire_len: whole.len() as u32 }
     }
 }
 

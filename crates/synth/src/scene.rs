@@ -81,12 +81,7 @@ impl Scene {
     }
 
     pub fn finish(self, (src, dst): Parties) -> Generated {
-        Generated {
-            pcap: self.capture.to_pcap(),
-            src,
-            dst,
-            packets: self.capture.packets(),
-        }
+        Generated { pcap: self.capture.to_pcap(), src, dst, packets: self.capture.packets() }
     }
 
     /// The value for this scene's loudness, out of `[loud, moderate, faint]`.
@@ -141,9 +136,7 @@ impl Scene {
     /// The office's hosts, and the rest of its /24 in which nobody answers, in address order.
     pub fn subnet(&self) -> Vec<(IpAddr, bool)> {
         let is_live = |host| host <= ADMIN || WORKSTATIONS.contains(&host);
-        (1..=254)
-            .map(|host| (self.local(host), is_live(host)))
-            .collect()
+        (1..=254).map(|host| (self.local(host), is_live(host))).collect()
     }
 
     /// All twelve, in an order chosen by the seed.
@@ -159,9 +152,7 @@ impl Scene {
     /// An outside host with no other part in the scene. There are 762; crowds use `stranger`.
     pub fn outside(&mut self) -> IpAddr {
         loop {
-            let [a, b, c] = self
-                .dice
-                .pick(&[[192, 0, 2], [198, 51, 100], [203, 0, 113]]);
+            let [a, b, c] = self.dice.pick(&[[192, 0, 2], [198, 51, 100], [203, 0, 113]]);
             let ip = IpAddr::from([a, b, c, self.dice.int(1..=254) as u8]);
             if self.taken.insert(ip) {
                 return ip;
@@ -176,37 +167,21 @@ impl Scene {
 
     /// An outside host or a workstation, for attacks that may come from either.
     pub fn intruder(&mut self) -> IpAddr {
-        if self.dice.chance(0.5) {
-            self.outside()
-        } else {
-            self.workstation()
-        }
+        if self.dice.chance(0.5) { self.outside() } else { self.workstation() }
     }
 
     /// Good and bad sites are named alike, so that a name gives nothing away.
     pub fn site(&mut self) -> Site {
-        let host = self
-            .dice
-            .pick(&["www", "api", "cdn", "static", "app", "img"]);
-        let first = self
-            .dice
-            .pick(&["blue", "north", "maple", "swift", "open", "silver", "oak"]);
-        let second = self
-            .dice
-            .pick(&["news", "shop", "docs", "maps", "mail", "media", "cloud"]);
+        let host = self.dice.pick(&["www", "api", "cdn", "static", "app", "img"]);
+        let first = self.dice.pick(&["blue", "north", "maple", "swift", "open", "silver", "oak"]);
+        let second = self.dice.pick(&["news", "shop", "docs", "maps", "mail", "media", "cloud"]);
         let ip = self.outside();
-        Site {
-            name: format!("{host}.{first}{second}{}.example", self.taken.len()),
-            ip,
-        }
+        Site { name: format!("{host}.{first}{second}{}.example", self.taken.len()), ip }
     }
 
     /// The host's next ephemeral port. They count up, so that none is reused by chance.
     pub fn socket(&mut self, host: IpAddr) -> SocketAddr {
-        let port = self
-            .last_port
-            .entry(host)
-            .or_insert_with(|| self.dice.port(32_768..=60_999));
+        let port = self.last_port.entry(host).or_insert_with(|| self.dice.port(32_768..=60_999));
         *port = if *port == 60_999 { 32_768 } else { *port + 1 };
         SocketAddr::new(host, *port)
     }

@@ -39,8 +39,7 @@ impl Scene {
     /// Completes a handshake.
     pub fn connect(&mut self, client: IpAddr, server: IpAddr, port: u16) -> Connection<'_> {
         let mut tcp = self.dial(client, server, port);
-        tcp.control(CLIENT, SYN, STACK_OPTIONS)
-            .control(SERVER, SYN | ACK, STACK_OPTIONS);
+        tcp.control(CLIENT, SYN, STACK_OPTIONS).control(SERVER, SYN | ACK, STACK_OPTIONS);
         tcp.control(CLIENT, ACK, &[]);
         tcp
     }
@@ -51,8 +50,7 @@ impl Scene {
             Port::Open => self.connect(client, server, port).reset(),
             Port::Closed => {
                 let mut tcp = self.dial(client, server, port);
-                tcp.control(CLIENT, SYN, STACK_OPTIONS)
-                    .control(SERVER, RST | ACK, &[]);
+                tcp.control(CLIENT, SYN, STACK_OPTIONS).control(SERVER, RST | ACK, &[]);
             }
             Port::Filtered => self.unanswered(client, server, port, 0),
         }
@@ -77,8 +75,7 @@ impl Scene {
         if state == Port::Closed {
             tcp.control(SERVER, RST | ACK, &[]);
         } else if state == Port::Open && flags == SYN {
-            tcp.control(SERVER, SYN | ACK, RAW_OPTIONS)
-                .control(CLIENT, RST, &[]);
+            tcp.control(SERVER, SYN | ACK, RAW_OPTIONS).control(CLIENT, RST, &[]);
         }
     }
 
@@ -128,16 +125,9 @@ impl<'a> Connection<'a> {
     /// A TLS 1.3 handshake. Its size follows from the server, whose certificate does not change.
     pub fn tls(&mut self, server_name: Option<&str>) -> &mut Self {
         let server = self.ends[SERVER].ip().to_string();
-        let certificate = server
-            .bytes()
-            .fold(0, |sum, byte| (sum * 31 + u32::from(byte)) % 2500);
+        let certificate = server.bytes().fold(0, |sum, byte| (sum * 31 + u32::from(byte)) % 2500);
         self.turn_to(CLIENT);
-        self.send(
-            CLIENT,
-            PSH | ACK,
-            &[],
-            Payload::Whole(&client_hello(server_name)),
-        );
+        self.send(CLIENT, PSH | ACK, &[], Payload::Whole(&client_hello(server_name)));
         self.down(2400 + certificate).up(80)
     }
 
@@ -151,8 +141,7 @@ impl<'a> Connection<'a> {
     }
 
     pub fn close(&mut self) {
-        self.control(CLIENT, FIN | ACK, &[])
-            .control(SERVER, FIN | ACK, &[]);
+        self.control(CLIENT, FIN | ACK, &[]).control(SERVER, FIN | ACK, &[]);
         self.control(CLIENT, ACK, &[]);
     }
 
@@ -193,18 +182,8 @@ impl<'a> Connection<'a> {
 
     fn send(&mut self, side: usize, flags: u8, options: &'static [u8], payload: Payload) {
         let (seq, ack) = (self.next_seq[side], self.next_seq[1 - side]);
-        let segment = Segment {
-            flags,
-            seq,
-            ack,
-            options,
-        };
-        self.scene.emit(Frame::tcp(
-            self.ends[side],
-            self.ends[1 - side],
-            segment,
-            payload,
-        ));
+        let segment = Segment { flags, seq, ack, options };
+        self.scene.emit(Frame::tcp(self.ends[side], self.ends[1 - side], segment, payload));
         let len = payload.bytes().len() as u32;
         self.next_seq[side] = seq.wrapping_add(len + u32::from(flags & (SYN | FIN) != 0));
         self.unacknowledged = len > 0;

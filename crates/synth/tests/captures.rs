@@ -21,30 +21,16 @@ fn records(pcap: &[u8]) -> Vec<Record<'_>> {
         let word = |index: usize| u32::from_le_bytes(rest[4 * index..][..4].try_into().unwrap());
         let (stored, after) = rest[16..].split_at(word(2) as usize);
         let micros = u64::from(word(0)) * 1_000_000 + u64::from(word(1));
-        records.push(Record {
-            micros,
-            wire_len: word(3),
-            stored,
-        });
+        records.push(Record { micros, wire_len: word(3), stored });
         rest = after;
     }
     records
 }
 
 fn addresses(record: &Record) -> [IpAddr; 2] {
-    match LaxSlicedPacket::from_ethernet(record.stored)
-        .unwrap()
-        .net
-        .unwrap()
-    {
-        LaxNetSlice::Ipv4(ip) => [
-            ip.header().source().into(),
-            ip.header().destination().into(),
-        ],
-        LaxNetSlice::Ipv6(ip) => [
-            ip.header().source().into(),
-            ip.header().destination().into(),
-        ],
+    match LaxSlicedPacket::from_ethernet(record.stored).unwrap().net.unwrap() {
+        LaxNetSlice::Ipv4(ip) => [ip.header().source().into(), ip.header().destination().into()],
+        LaxNetSlice::Ipv6(ip) => [ip.header().source().into(), ip.header().destination().into()],
         LaxNetSlice::Arp(_) => panic!("not IP"),
     }
 }
@@ -61,43 +47,22 @@ fn is_reserved(ip: IpAddr) -> bool {
 
 #[test]
 fn every_case_is_ordered_small_and_among_reserved_addresses() {
-    for (case, loudness) in CASES
-        .iter()
-        .flat_map(|case| Loudness::ALL.map(|level| (case, level)))
-    {
+    for (case, loudness) in CASES.iter().flat_map(|case| Loudness::ALL.map(|level| (case, level))) {
         let generated = case.generate(3, loudness, loudness == Loudness::Loud);
-        let (records, label) = (
-            records(&generated.pcap),
-            format!("{} {loudness:?}", case.name),
-        );
-        assert!(
-            (1..150_000).contains(&records.len()),
-            "{label}: {} packets",
-            records.len()
-        );
+        let (records, label) = (records(&generated.pcap), format!("{} {loudness:?}", case.name));
+        assert!((1..150_000).contains(&records.len()), "{label}: {} packets", records.len());
         assert!(records.is_sorted_by_key(|record| record.micros), "{label}");
         let hosts: HashSet<_> = records.iter().flat_map(addresses).collect();
         assert!(hosts.iter().all(|&ip| is_reserved(ip)), "{label}");
-        assert!(
-            generated
-                .src
-                .iter()
-                .chain(&generated.dst)
-                .all(|ip| hosts.contains(ip)),
-            "{label}"
-        );
+        assert!(generated.src.iter().chain(&generated.dst).all(|ip| hosts.contains(ip)), "{label}");
     }
 }
 
 #[test]
 fn the_seed_decides_the_bytes() {
     for case in CASES {
-        let pcap = |seed| {
-            Case::named(case.name)
-                .unwrap()
-                .generate(seed, Loudness::Faint, false)
-                .pcap
-        };
+        let pcap =
+            |seed| Case::named(case.name).unwrap().generate(seed, Loudness::Faint, false).pcap;
         assert!(pcap(1) == pcap(1), "{}", case.name);
         assert!(pcap(1) != pcap(2), "{}", case.name);
     }
@@ -107,30 +72,19 @@ fn the_seed_decides_the_bytes() {
 fn background_only_adds_packets() {
     let case = Case::named("ssh-guessing").unwrap();
     let [alone, amid] = [false, true].map(|office| case.generate(5, Loudness::Faint, office).pcap);
-    let amid: HashSet<_> = records(&amid)
-        .iter()
-        .map(|record| (record.micros, record.stored))
-        .collect();
+    let amid: HashSet<_> =
+        records(&amid).iter().map(|record| (record.micros, record.stored)).collect();
     assert!(amid.len() > 10_000);
-    assert!(
-        records(&alone)
-            .iter()
-            .all(|record| amid.contains(&(record.micros, record.stored)))
-    );
+    assert!(records(&alone).iter().all(|record| amid.contains(&(record.micros, record.stored))));
 }
 
 #[test]
 fn sequence_numbers_account_for_the_omitted_payload() {
-    let pcap = Case::named("passive-ftp")
-        .unwrap()
-        .generate(1, Loudness::Faint, false)
-        .pcap;
+    let pcap = Case::named("passive-ftp").unwrap().generate(1, Loudness::Faint, false).pcap;
     let mut next_seq = HashMap::new();
     for record in records(&pcap) {
         let packet = LaxSlicedPacket::from_ethernet(record.stored).unwrap();
-        let Some(TransportSlice::Tcp(tcp)) = packet.transport else {
-            panic!("not TCP")
-        };
+        let Some(TransportSlice::Tcp(tcp)) = packet.transport else { panic!("not TCP") };
         let [src, dst] = addresses(&record);
         let from = SocketAddr::new(src, tcp.source_port());
         let to = SocketAddr::new(dst, tcp.destination_port());
@@ -146,10 +100,7 @@ fn sequence_numbers_account_for_the_omitted_payload() {
 #[test]
 fn inbound_noise_has_hundreds_of_sources() {
     let generated = inbound_noise(1);
-    let sources: HashSet<_> = records(&generated.pcap)
-        .iter()
-        .map(|r| addresses(r)[0])
-        .collect();
+    let sources: HashSet<_> = records(&generated.pcap).iter().map(|r| addresses(r)[0]).collect();
     assert!(sources.len() > 500 && sources.contains(&generated.src.unwrap()));
 }
 
@@ -168,14 +119,7 @@ fn the_command_writes_a_small_gzipped_sample() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("sample.pcap.gz");
     let mut command = Command::new(env!("CARGO_BIN_EXE_flowsift-synth"));
-    assert!(
-        command
-            .args(["sample", "-o"])
-            .arg(&path)
-            .status()
-            .unwrap()
-            .success()
-    );
+    assert!(command.args(["sample", "-o"]).arg(&path).status().unwrap().success());
     let (gzip, mut pcap) = (std::fs::read(path).unwrap(), Vec::new());
     GzDecoder::new(&gzip[..]).read_to_end(&mut pcap).unwrap();
     assert!(gzip.len() < 250_000, "{} bytes", gzip.len());

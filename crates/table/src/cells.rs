@@ -6,7 +6,11 @@
 /// value, and none pays for printing floats. With `PLACES` of 0 the column is an integer.
 pub trait Cells {
     fn number<const PLACES: u32>(&mut self, name: &'static str, value: Option<u64>);
-    fn numbers<const PLACES: u32>(&mut self, name: &'static str, values: Option<impl Iterator<Item = u64>>);
+    fn numbers<const PLACES: u32>(
+        &mut self,
+        name: &'static str,
+        values: Option<impl Iterator<Item = u64>>,
+    );
     /// Nanoseconds since the Unix epoch.
     fn time(&mut self, name: &'static str, value: i64);
     fn text(&mut self, name: &'static str, value: Option<&str>);

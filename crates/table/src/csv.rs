@@ -49,9 +49,12 @@ impl Cells for Fields<'_> {
         let text = value.unwrap_or_default();
         // A spreadsheet would run text that starts like a formula.
         let guard = if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { "'" } else { "" };
-        let needs_quotes = text.bytes().fold(false, |found, byte| found | matches!(byte, b',' | b'"' | b'\n' | b'\r'));
+        let needs_quotes = text
+            .bytes()
+            .fold(false, |found, byte| found | matches!(byte, b',' | b'"' | b'\n' | b'\r'));
         if needs_quotes || !guard.is_empty() {
-            self.0.extend_from_slice(format!("\"{guard}{}\"", text.replace('"', "\"\"")).as_bytes());
+            self.0
+                .extend_from_slice(format!("\"{guard}{}\"", text.replace('"', "\"\"")).as_bytes());
         } else {
             self.0.extend_from_slice(text.as_bytes());
         }

@@ -34,7 +34,11 @@ impl Cells for Members<'_> {
         self.member(name, value, push_number::<PLACES>);
     }
 
-    fn numbers<const PLACES: u32>(&mut self, name: &str, values: Option<impl Iterator<Item = u64>>) {
+    fn numbers<const PLACES: u32>(
+        &mut self,
+        name: &str,
+        values: Option<impl Iterator<Item = u64>>,
+    ) {
         self.member(name, values, |out, values| {
             out.push(b'[');
             push_numbers::<PLACES>(out, values, b',');

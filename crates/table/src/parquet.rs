@@ -80,7 +80,11 @@ impl Cells for Columns {
         }
     }
 
-    fn numbers<const PLACES: u32>(&mut self, name: &'static str, values: Option<impl Iterator<Item = u64>>) {
+    fn numbers<const PLACES: u32>(
+        &mut self,
+        name: &'static str,
+        values: Option<impl Iterator<Item = u64>>,
+    ) {
         let column = self.next(name, number_kind(PLACES), true);
         let (start, is_present) = (column.definitions.len(), values.is_some());
         for value in values.into_iter().flatten() {
@@ -117,7 +121,11 @@ impl Column {
             name,
             kind,
             is_list,
-            integers: Vec::with_capacity(if matches!(kind, Kind::Integer | Kind::Time) { rows } else { 0 }),
+            integers: Vec::with_capacity(if matches!(kind, Kind::Integer | Kind::Time) {
+                rows
+            } else {
+                0
+            }),
             reals: Vec::with_capacity(if matches!(kind, Kind::Real) { rows } else { 0 }),
             text: Vec::new(),
             text_ends: Vec::new(),
@@ -142,7 +150,10 @@ impl Column {
             Kind::Text => (Physical::BYTE_ARRAY, Some(LogicalType::String)),
         };
         let value = |name, repetition| {
-            Type::primitive_type_builder(name, physical).with_logical_type(logical).with_repetition(repetition).build()
+            Type::primitive_type_builder(name, physical)
+                .with_logical_type(logical)
+                .with_repetition(repetition)
+                .build()
         };
         if !self.is_list {
             return value(self.name, Repetition::OPTIONAL);
@@ -159,15 +170,22 @@ impl Column {
     }
 
     fn write_to(&self, writer: &mut ColumnWriter<'_>) -> Result<usize> {
-        let (definitions, repetitions) = (Some(&*self.definitions), self.is_list.then_some(&*self.repetitions));
+        let (definitions, repetitions) =
+            (Some(&*self.definitions), self.is_list.then_some(&*self.repetitions));
         match writer {
-            ColumnWriter::Int64ColumnWriter(writer) => writer.write_batch(&self.integers, definitions, repetitions),
-            ColumnWriter::DoubleColumnWriter(writer) => writer.write_batch(&self.reals, definitions, repetitions),
+            ColumnWriter::Int64ColumnWriter(writer) => {
+                writer.write_batch(&self.integers, definitions, repetitions)
+            }
+            ColumnWriter::DoubleColumnWriter(writer) => {
+                writer.write_batch(&self.reals, definitions, repetitions)
+            }
             ColumnWriter::ByteArrayColumnWriter(writer) => {
                 let text = Bytes::copy_from_slice(&self.text);
                 let starts = std::iter::once(&0).chain(&self.text_ends);
-                let values: Vec<ByteArray> =
-                    starts.zip(&self.text_ends).map(|(&start, &end)| text.slice(start..end).into()).collect();
+                let values: Vec<ByteArray> = starts
+                    .zip(&self.text_ends)
+                    .map(|(&start, &end)| text.slice(start..end).into())
+                    .collect();
                 writer.write_batch(&values, definitions, repetitions)
             }
             _ => Err(ParquetError::General(format!("column {} has an unexpected type", self.name))),
@@ -182,7 +200,11 @@ pub struct ParquetFile<W: Write> {
 
 impl<W: Write + Send> ParquetFile<W> {
     pub fn new(out: W, example: &Columns) -> Result<Self> {
-        let fields = example.columns.iter().map(|column| column.schema().map(Arc::new)).collect::<Result<_>>()?;
+        let fields = example
+            .columns
+            .iter()
+            .map(|column| column.schema().map(Arc::new))
+            .collect::<Result<_>>()?;
         let schema = Type::group_type_builder("schema").with_fields(fields).build()?;
         let properties = WriterProperties::builder()
             .set_compression(Compression::SNAPPY)
@@ -190,7 +212,10 @@ impl<W: Write + Send> ParquetFile<W> {
             // Columns with many distinct values give up on a dictionary early.
             .set_dictionary_page_size_limit(16 * 1024)
             .build();
-        Ok(Self { file: SerializedFileWriter::new(out, schema.into(), properties.into())?, pending: Vec::new() })
+        Ok(Self {
+            file: SerializedFileWriter::new(out, schema.into(), properties.into())?,
+            pending: Vec::new(),
+        })
     }
 
     pub fn push(&mut self, runs: Vec<Columns>) -> Result<()> {
@@ -212,7 +237,9 @@ impl<W: Write + Send> ParquetFile<W> {
         let runs = std::mem::take(&mut self.pending);
         let properties = self.file.properties();
         let encoded: Vec<_> = (self.file.schema_descr().columns().par_iter().enumerate())
-            .map(|(index, descriptor)| encode(runs.iter().map(|run| &run.columns[index]), descriptor, properties))
+            .map(|(index, descriptor)| {
+                encode(runs.iter().map(|run| &run.columns[index]), descriptor, properties)
+            })
             .collect::<Result<_>>()?;
         let mut group = self.file.next_row_group()?;
         for (bytes, summary) in encoded {

@@ -10,12 +10,18 @@ pub fn push_number<const PLACES: u32>(out: &mut Vec<u8>, value: u64) {
     out.extend_from_slice(itoa::Buffer::new().format(value / unit).as_bytes());
     if value % unit != 0 {
         out.push(b'.');
-        out.extend_from_slice(itoa::Buffer::new().format(value % unit + unit)[1..].trim_end_matches('0').as_bytes());
+        out.extend_from_slice(
+            itoa::Buffer::new().format(value % unit + unit)[1..].trim_end_matches('0').as_bytes(),
+        );
     }
 }
 
 #[inline]
-pub fn push_numbers<const PLACES: u32>(out: &mut Vec<u8>, values: impl Iterator<Item = u64>, separator: u8) {
+pub fn push_numbers<const PLACES: u32>(
+    out: &mut Vec<u8>,
+    values: impl Iterator<Item = u64>,
+    separator: u8,
+) {
     let start = out.len();
     for value in values {
         push_number::<PLACES>(out, value);

@@ -51,7 +51,12 @@ pub struct Writer<W: Write, L: Layout> {
 
 impl<W: Write + Send, L: Layout> Writer<W, L> {
     /// The columns are taken from `example`, which is not written.
-    pub fn new(mut out: W, format: Format, layout: L, example: &L::Row) -> Result<Self, WriteError> {
+    pub fn new(
+        mut out: W,
+        format: Format,
+        layout: L,
+        example: &L::Row,
+    ) -> Result<Self, WriteError> {
         let example = Columns::from_rows(&layout, std::slice::from_ref(example));
         let buffers = vec![Vec::new(); TASKS_PER_ROUND];
         let sink = match format {
@@ -81,7 +86,9 @@ impl<W: Write + Send, L: Layout> Writer<W, L> {
                     });
                     buffers.iter().try_for_each(|buffer| out.write_all(buffer))?;
                 }
-                Sink::Parquet(file) => file.push(tasks.map(|rows| Columns::from_rows(layout, rows)).collect())?,
+                Sink::Parquet(file) => {
+                    file.push(tasks.map(|rows| Columns::from_rows(layout, rows)).collect())?
+                }
             }
         }
         Ok(())

@@ -19,7 +19,8 @@ impl<'a> Message<'a> {
     pub fn parse(bytes: &'a [u8]) -> Option<Self> {
         let is_standard = u8_at(bytes, 2).ok()? & 0x78 == 0 && u16_at(bytes, 4).ok()? == 1;
         let question_name_end = end_of_name(bytes, HEADER_LENGTH).ok()?;
-        let is_plausible = question_name_end <= HEADER_LENGTH + LONGEST_NAME && question_name_end <= bytes.len();
+        let is_plausible =
+            question_name_end <= HEADER_LENGTH + LONGEST_NAME && question_name_end <= bytes.len();
         (is_standard && is_plausible).then_some(Self { bytes, question_name_end })
     }
 
@@ -36,7 +37,8 @@ impl<'a> Message<'a> {
     pub fn question_labels(&self) -> impl Iterator<Item = &'a [u8]> {
         let mut rest = &self.bytes[HEADER_LENGTH..self.question_name_end];
         std::iter::from_fn(move || {
-            let (&length, tail) = rest.split_first().filter(|(length, _)| (1..64).contains(*length))?;
+            let (&length, tail) =
+                rest.split_first().filter(|(length, _)| (1..64).contains(*length))?;
             let label;
             (label, rest) = tail.split_at_checked(length.into())?;
             Some(label)

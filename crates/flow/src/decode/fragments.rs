@@ -36,7 +36,11 @@ pub struct Fragments {
 
 impl Default for Fragments {
     fn default() -> Self {
-        Self { firsts: Recent::new(MOST_DATAGRAMS), waiting: HashMap::new(), arrivals: VecDeque::new() }
+        Self {
+            firsts: Recent::new(MOST_DATAGRAMS),
+            waiting: HashMap::new(),
+            arrivals: VecDeque::new(),
+        }
     }
 }
 
@@ -78,11 +82,15 @@ impl Fragments {
     #[inline]
     pub fn take_overdue(&mut self, now: Steady) -> Option<Packet> {
         while let Some(&(arrival, id)) = self.arrivals.front() {
-            if now - arrival <= LONGEST_WAIT && self.arrivals.len() <= MOST_DATAGRAMS && now != Steady::MAX {
+            if now - arrival <= LONGEST_WAIT
+                && self.arrivals.len() <= MOST_DATAGRAMS
+                && now != Steady::MAX
+            {
                 break;
             }
             self.arrivals.pop_front();
-            if let Some(followers) = self.waiting.get_mut(&id).filter(|all| all[0].clock == arrival) {
+            if let Some(followers) = self.waiting.get_mut(&id).filter(|all| all[0].clock == arrival)
+            {
                 let orphan = followers.remove(0);
                 if followers.is_empty() {
                     self.waiting.remove(&id);

@@ -69,7 +69,8 @@ fn ipv4(bytes: &[u8], wire_length: usize) -> Result<Datagram<'_>, Skip> {
     let payload_length = length.checked_sub(header_length).ok_or(Skip::MalformedHeader)?;
     let proto = header.protocol().0;
     Ok(Datagram {
-        addresses: [header.source(), header.destination()].map(|octets| [0, u32::from_be_bytes(octets).into()]),
+        addresses: [header.source(), header.destination()]
+            .map(|octets| [0, u32::from_be_bytes(octets).into()]),
         is_ipv6: false,
         proto,
         length,
@@ -102,7 +103,8 @@ fn ipv6(bytes: &[u8], wire_length: usize) -> Result<Datagram<'_>, Skip> {
             51 => (usize::from(u8_at(bytes, at + 1)?) + 2) * 4,
             44 => {
                 let (offset_and_more, id) = (u16_at(bytes, at + 2)? & !6, u32_at(bytes, at + 4)?);
-                fragment = (offset_and_more != 0).then_some(Fragment { id, is_first: offset_and_more == 1 });
+                fragment = (offset_and_more != 0)
+                    .then_some(Fragment { id, is_first: offset_and_more == 1 });
                 8
             }
             _ => break,

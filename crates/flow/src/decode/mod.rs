@@ -39,8 +39,13 @@ pub enum Skip {
 }
 
 impl Skip {
-    const ALL: [Self; 5] =
-        [Self::NotIp, Self::UnknownLinkType, Self::CutShort, Self::MalformedHeader, Self::TunnelFragment];
+    const ALL: [Self; 5] = [
+        Self::NotIp,
+        Self::UnknownLinkType,
+        Self::CutShort,
+        Self::MalformedHeader,
+        Self::TunnelFragment,
+    ];
 
     /// Whether the frame may have held traffic that the flows now lack.
     pub fn is_loss(self) -> bool {
@@ -166,7 +171,8 @@ impl Decoder {
         let name = batch.names.add(message.question_labels());
         if message.is_response() {
             let (clock, client) = (packet.clock, packet.key.address(1 - sender));
-            let answers = message.addresses().map(|address| Answer { clock, client, address, name });
+            let answers =
+                message.addresses().map(|address| Answer { clock, client, address, name });
             batch.answers.extend(answers);
         } else {
             packet.name = name;

@@ -42,7 +42,8 @@ impl Hellos {
         hello.extend_from_slice(up_to(payload, LONGEST_HELLO - hello.len()));
         let found = find_name(hello);
         let may_continue = found == Err(Skip::CutShort) && hello.len() < LONGEST_HELLO;
-        self.awaited[slot] = may_continue.then(|| packet.tcp_sequence.wrapping_add(payload.len() as u32));
+        self.awaited[slot] =
+            may_continue.then(|| packet.tcp_sequence.wrapping_add(payload.len() as u32));
         found.ok()
     }
 }

@@ -13,7 +13,11 @@ use crate::protocol::{ICMP, ICMPV6, SCTP, TCP, UDP};
 
 /// The packet, and what was captured of its payload.
 #[inline(always)]
-pub fn parse<'a>(datagram: &Datagram<'a>, time: Nanos, clock: Steady) -> Result<(Packet, &'a [u8]), Skip> {
+pub fn parse<'a>(
+    datagram: &Datagram<'a>,
+    time: Nanos,
+    clock: Steady,
+) -> Result<(Packet, &'a [u8]), Skip> {
     let header = datagram.payload;
     let port_pair = || Ok::<_, Skip>(Some([u16_at(header, 0)?, u16_at(header, 2)?]));
     let (mut tcp_sequence, mut tcp_flags, mut tcp_window) = (0, 0, None);

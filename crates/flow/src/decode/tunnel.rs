@@ -36,7 +36,11 @@ pub fn inner<'a>(outer: &Datagram<'a>) -> Option<Datagram<'a>> {
 }
 
 #[inline(never)]
-fn open(unwrap: fn(&[u8]) -> Contents, header: &[u8], uncaptured: usize) -> Result<Datagram<'_>, Skip> {
+fn open(
+    unwrap: fn(&[u8]) -> Contents,
+    header: &[u8],
+    uncaptured: usize,
+) -> Result<Datagram<'_>, Skip> {
     let (layer, at) = unwrap(header)?;
     ip::parse(descend(layer, after(header, at)?)?, uncaptured)
 }
@@ -55,7 +59,10 @@ fn gre(header: &[u8]) -> Contents {
         0x22EB => {
             let has_subheader = u8_at(header, at + 11)? & 1 == 1;
             let is_ip = u8_at(header, at + 10)? >> 2 & 0x1F == 2;
-            (if is_ip { Layer::Ip } else { Layer::Ethernet }, at + if has_subheader { 20 } else { 12 })
+            (
+                if is_ip { Layer::Ip } else { Layer::Ethernet },
+                at + if has_subheader { 20 } else { 12 },
+            )
         }
         ether_type => (Layer::Typed(ether_type), at),
     })
@@ -68,7 +75,9 @@ fn vxlan(header: &[u8]) -> Contents {
 
 fn geneve(header: &[u8]) -> Contents {
     match u8_at(header, 0)? {
-        option_words @ 0..64 => Ok((Layer::Typed(u16_at(header, 2)?), 8 + 4 * usize::from(option_words))),
+        option_words @ 0..64 => {
+            Ok((Layer::Typed(u16_at(header, 2)?), 8 + 4 * usize::from(option_words)))
+        }
         _ => Err(Skip::NotIp),
     }
 }

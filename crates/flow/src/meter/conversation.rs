@@ -8,7 +8,9 @@ use crate::batch::{Names, Packet};
 use crate::clock::{LONGEST_STEP_BACK, Steady};
 use crate::key::{FlowKey, Side};
 use crate::protocol::{TCP, UDP};
-use crate::{DnsQueries, EarlyPacket, Flow, Nanos, SECOND, SecondCounts, State, Statistics, Volume};
+use crate::{
+    DnsQueries, EarlyPacket, Flow, Nanos, SECOND, SecondCounts, State, Statistics, Volume,
+};
 
 /// A closed connection waits this long for its last packets.
 const LINGER: Nanos = 5 * SECOND;
@@ -32,7 +34,13 @@ impl Identity {
         let client = tcp::client_by_handshake(first)
             .or_else(|| first.key.evident_client())
             .unwrap_or(first.sent_by_side_1.into());
-        Self { client, opened: first.clock, continued: false, connection: Connection::default(), server_name: None }
+        Self {
+            client,
+            opened: first.clock,
+            continued: false,
+            connection: Connection::default(),
+            server_name: None,
+        }
     }
 }
 
@@ -83,10 +91,15 @@ impl Conversation {
         let Identity { connection, client, .. } = &self.identity;
         let since_end = packet.time.saturating_sub(self.end);
         let is_stale = packet.clock > self.deadline
-            || !(-LONGEST_STEP_BACK..=Nanos::from(settings.idle_timeout) * SECOND).contains(&since_end);
-        if is_stale || tcp::is_opening(packet.tcp_flags) && !connection.owns_syn(packet, *client, since_end < 0) {
+            || !(-LONGEST_STEP_BACK..=Nanos::from(settings.idle_timeout) * SECOND)
+                .contains(&since_end);
+        if is_stale
+            || tcp::is_opening(packet.tcp_flags)
+                && !connection.owns_syn(packet, *client, since_end < 0)
+        {
             Fit::Follows
-        } else if packet.time.saturating_sub(self.start) >= Nanos::from(settings.active_timeout) * SECOND
+        } else if packet.time.saturating_sub(self.start)
+            >= Nanos::from(settings.active_timeout) * SECOND
             && !connection.is_closed()
         {
             Fit::Continues
@@ -120,7 +133,8 @@ impl Conversation {
             self.last_sent[side] = packet.time;
         }
         sender.sizes.add(size);
-        for (count, flag) in sender.flags.iter_mut().zip(FLAG_COUNTS[usize::from(packet.tcp_flags)]) {
+        for (count, flag) in sender.flags.iter_mut().zip(FLAG_COUNTS[usize::from(packet.tcp_flags)])
+        {
             *count = count.wrapping_add(flag);
         }
         if statistics.early_packets.len() < settings.first_packets as usize {
@@ -167,7 +181,8 @@ impl Conversation {
             self.identity.server_name.get_or_insert_with(|| name.into());
             return;
         }
-        let queries = self.dns.get_or_insert_with(|| DnsQueries { longest: name.into(), long_count: 0 });
+        let queries =
+            self.dns.get_or_insert_with(|| DnsQueries { longest: name.into(), long_count: 0 });
         if name.len() > queries.longest.len() {
             queries.longest = name.into();
         }
@@ -185,7 +200,10 @@ impl Conversation {
         if self.key.proto() == TCP {
             (!connection.is_closed() && !connection.is_attempt()).then(|| self.continuation())
         } else {
-            self.key.evident_client().is_none().then(|| Identity { continued: false, ..self.identity.clone() })
+            self.key
+                .evident_client()
+                .is_none()
+                .then(|| Identity { continued: false, ..self.identity.clone() })
         }
     }
 

@@ -40,12 +40,14 @@ impl Meter {
 
     /// Meters a batch, and returns the flows that had ended by its last frame.
     pub fn process(&mut self, batch: &Batch) -> Vec<Flow> {
-        self.tables.par_iter_mut().zip(&batch.shards).with_max_len(1).for_each(|(table, packets)| {
-            for packet in packets {
-                table.add(packet, &batch.names);
-            }
-            table.expire(batch.clock);
-        });
+        self.tables.par_iter_mut().zip(&batch.shards).with_max_len(1).for_each(
+            |(table, packets)| {
+                for packet in packets {
+                    table.add(packet, &batch.names);
+                }
+                table.expire(batch.clock);
+            },
+        );
         self.collect(batch)
     }
 
@@ -61,7 +63,8 @@ impl Meter {
     }
 
     fn collect(&mut self, batch: &Batch) -> Vec<Flow> {
-        let mut ended: Vec<Ended> = Vec::with_capacity(self.tables.iter().map(|table| table.ended.len()).sum());
+        let mut ended: Vec<Ended> =
+            Vec::with_capacity(self.tables.iter().map(|table| table.ended.len()).sum());
         for table in &mut self.tables {
             ended.append(&mut table.ended);
         }

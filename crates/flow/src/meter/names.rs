@@ -27,7 +27,11 @@ pub struct NameCache {
 
 impl Default for NameCache {
     fn default() -> Self {
-        Self { by_client: Recent::new(MOST_ADDRESSES), by_address: Recent::new(MOST_ADDRESSES), latest: Arc::default() }
+        Self {
+            by_client: Recent::new(MOST_ADDRESSES),
+            by_address: Recent::new(MOST_ADDRESSES),
+            latest: Arc::default(),
+        }
     }
 }
 
@@ -43,7 +47,11 @@ impl NameCache {
         let key = (answer.client, answer.address);
         let known = match self.by_client.remove(&key) {
             Some(known) if known.name == self.latest => known,
-            other => Known { name: self.latest.clone(), since: answer.clock, previous: other.map(|known| known.name) },
+            other => Known {
+                name: self.latest.clone(),
+                since: answer.clock,
+                previous: other.map(|known| known.name),
+            },
         };
         self.by_client.insert(key, known);
         self.by_address.insert(answer.address, self.latest.clone());
@@ -51,7 +59,9 @@ impl NameCache {
 
     pub fn lookup(&self, client: IpAddr, server: IpAddr, opened: Steady) -> Option<Arc<str>> {
         match self.by_client.get(&(client, server)) {
-            Some(Known { since, previous: Some(previous), .. }) if opened < *since => Some(previous),
+            Some(Known { since, previous: Some(previous), .. }) if opened < *since => {
+                Some(previous)
+            }
             Some(known) => Some(&known.name),
             None => self.by_address.get(&server),
         }

@@ -20,7 +20,13 @@ pub struct MeterSettings {
 
 impl Default for MeterSettings {
     fn default() -> Self {
-        Self { idle_timeout: 120, active_timeout: 1800, first_packets: 20, per_second: false, max_flows: 250_000 }
+        Self {
+            idle_timeout: 120,
+            active_timeout: 1800,
+            first_packets: 20,
+            per_second: false,
+            max_flows: 250_000,
+        }
     }
 }
 

@@ -123,7 +123,9 @@ impl FlowTable {
             return false;
         }
         let Some(open) = place.take() else { return false };
-        if let Ok(entry) = self.index.find_entry(widen(self.hash(&open.key)), |&(other, _)| other == slot) {
+        if let Ok(entry) =
+            self.index.find_entry(widen(self.hash(&open.key)), |&(other, _)| other == slot)
+        {
             entry.remove();
         }
         self.free.push(slot);
@@ -137,5 +139,7 @@ impl FlowTable {
 
 /// A packet takes up what is remembered of its conversation, unless it opens a new one.
 fn resume(remembered: Option<Identity>, packet: &Packet) -> Identity {
-    remembered.filter(|_| !tcp::is_opening(packet.tcp_flags)).unwrap_or_else(|| Identity::new(packet))
+    remembered
+        .filter(|_| !tcp::is_opening(packet.tcp_flags))
+        .unwrap_or_else(|| Identity::new(packet))
 }

@@ -62,7 +62,9 @@ impl Connection {
         let from_client = usize::from(syn.sent_by_side_1) == client;
         let was_accepted = self.flags[1 - client] & SYN != 0;
         match self.initial_sequence {
-            Some(sequence) if from_client => sequence == syn.tcp_sequence && !(was_accepted && self.is_closed()),
+            Some(sequence) if from_client => {
+                sequence == syn.tcp_sequence && !(was_accepted && self.is_closed())
+            }
             Some(_) => self.is_attempt(),
             None => is_out_of_order || (from_client && was_accepted && !self.is_closed()),
         }

@@ -22,7 +22,12 @@ pub struct Wheel {
 
 impl Default for Wheel {
     fn default() -> Self {
-        Self { buckets: vec![Vec::new(); TICKS as usize], positions: Vec::new(), tick: 0, timers: 0 }
+        Self {
+            buckets: vec![Vec::new(); TICKS as usize],
+            positions: Vec::new(),
+            tick: 0,
+            timers: 0,
+        }
     }
 }
 

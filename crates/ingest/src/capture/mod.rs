@@ -68,7 +68,9 @@ impl Capture {
         } else if !pcapng::is_pcapng(head) {
             return Err(match capture.ending {
                 Some(Err(error)) if error.raw_os_error().is_some() => error.into(),
-                Some(Err(error)) => Problem::NotACapture(format!("a damaged compressed file ({error})")),
+                Some(Err(error)) => {
+                    Problem::NotACapture(format!("a damaged compressed file ({error})"))
+                }
                 _ => Problem::NotACapture(source::describe(head)),
             });
         }
@@ -90,7 +92,9 @@ impl Capture {
                 Container::Pcapng(pcapng) => pcapng.record(bytes),
             };
             match record {
-                Record::Packet { frame, .. } if frame.time > until || *budget == 0 => return Ok(Some(frame.time)),
+                Record::Packet { frame, .. } if frame.time > until || *budget == 0 => {
+                    return Ok(Some(frame.time));
+                }
                 Record::Packet { frame, length } => {
                     take(frame);
                     *budget -= 1;
@@ -138,7 +142,9 @@ impl Capture {
             Container::Pcap(pcap) => (pcap.link_type().into_iter().collect(), 0),
             Container::Pcapng(pcapng) => (pcapng.used_link_types(), pcapng.untimed_packets),
         };
-        for LinkType(link_type) in link_types.into_iter().filter(|link: &LinkType| !link.is_supported()) {
+        for LinkType(link_type) in
+            link_types.into_iter().filter(|link: &LinkType| !link.is_supported())
+        {
             self.warnings.push(Warning::UnknownLinkType { input: input.clone(), link_type });
         }
         if untimed > 0 {

@@ -1,7 +1,9 @@
 //! The records of a pcap file.
 
 use flowsift_flow::{Frame, LinkType, Nanos, SECOND};
-use pcap_parser::{PcapHeader, parse_pcap_frame, parse_pcap_frame_be, parse_pcap_frame_modified, parse_pcap_header};
+use pcap_parser::{
+    PcapHeader, parse_pcap_frame, parse_pcap_frame_be, parse_pcap_frame_modified, parse_pcap_header,
+};
 
 use super::{LONGEST_RECORD, Record};
 
@@ -41,7 +43,8 @@ impl Pcap {
             return Record::Damaged("a packet's length is impossible");
         }
         let Ok((rest, packet)) = parsed else { return Record::Incomplete };
-        let fraction = Nanos::from(packet.ts_usec) * if header.is_nanosecond_precision() { 1 } else { 1000 };
+        let fraction =
+            Nanos::from(packet.ts_usec) * if header.is_nanosecond_precision() { 1 } else { 1000 };
         let frame = Frame {
             time: Nanos::from(packet.ts_sec) * SECOND + fraction,
             link: link_type(header),

@@ -35,7 +35,8 @@ impl Interface {
             Some(nanos_per_tick) => i128::from(ticks) * i128::from(nanos_per_tick),
             None => i128::from(ticks) * i128::from(SECOND) / i128::from(self.ticks_per_second),
         };
-        (nanos + i128::from(self.offset_seconds) * i128::from(SECOND)).clamp(0, Nanos::MAX.into()) as Nanos
+        (nanos + i128::from(self.offset_seconds) * i128::from(SECOND)).clamp(0, Nanos::MAX.into())
+            as Nanos
     }
 }
 
@@ -51,7 +52,8 @@ pub struct Pcapng {
 impl Pcapng {
     pub fn used_link_types(&self) -> Vec<LinkType> {
         let used = self.interfaces.iter().filter(|interface| interface.is_used);
-        let numbers: std::collections::BTreeSet<u16> = used.map(|interface| interface.link.0).collect();
+        let numbers: std::collections::BTreeSet<u16> =
+            used.map(|interface| interface.link.0).collect();
         numbers.into_iter().map(LinkType).collect()
     }
 
@@ -79,14 +81,18 @@ impl Pcapng {
         }
         match self.u32_at(bytes, length - 4) {
             None => return Record::Incomplete,
-            Some(repeated) if repeated as usize != length => return Record::Damaged("a block's two lengths differ"),
+            Some(repeated) if repeated as usize != length => {
+                return Record::Damaged("a block's two lengths differ");
+            }
             Some(_) => {}
         }
 
         let body = &bytes[8..length - 4];
         let frame = match kind {
             ENHANCED_PACKET => self.timed_packet(first_word as usize, body),
-            OBSOLETE_PACKET => self.u16_at(body, 0).and_then(|interface| self.timed_packet(interface.into(), body)),
+            OBSOLETE_PACKET => {
+                self.u16_at(body, 0).and_then(|interface| self.timed_packet(interface.into(), body))
+            }
             SIMPLE_PACKET => self.simple_packet(body),
             INTERFACE if self.interfaces.len() == MOST_INTERFACES => {
                 return Record::Damaged("a section has more than 65,536 interfaces");
@@ -100,7 +106,9 @@ impl Pcapng {
             }
             _ => return Record::Other { length },
         };
-        frame.map_or(Record::Damaged("a packet does not fit its block or interface"), |frame| Record::Packet { frame, length })
+        frame.map_or(Record::Damaged("a packet does not fit its block or interface"), |frame| {
+            Record::Packet { frame, length }
+        })
     }
 
     #[inline(always)]
@@ -119,7 +127,12 @@ impl Pcapng {
         let interface = self.interfaces.first_mut()?;
         (interface.is_used, self.latest_was_untimed) = (true, true);
         let captured = (wire_length.min(interface.snap_length) as usize).min(body.len() - 4);
-        Some(Frame { time: self.latest_time, link: interface.link, bytes: &body[4..][..captured], wire_length })
+        Some(Frame {
+            time: self.latest_time,
+            link: interface.link,
+            bytes: &body[4..][..captured],
+            wire_length,
+        })
     }
 
     #[cold]
@@ -128,14 +141,18 @@ impl Pcapng {
         const TIME_OFFSET: u16 = 14;
         let (mut ticks_per_second, mut offset_seconds) = (1_000_000, 0);
         let mut at = 8;
-        while let (Some(code @ 1..), Some(length)) = (self.u16_at(body, at), self.u16_at(body, at + 2)) {
+        while let (Some(code @ 1..), Some(length)) =
+            (self.u16_at(body, at), self.u16_at(body, at + 2))
+        {
             match code {
                 TIME_RESOLUTION => {
                     let resolution = *body.get(at + 4)?;
                     let base: u64 = if resolution & 0x80 == 0 { 10 } else { 2 };
                     ticks_per_second = base.checked_pow((resolution & 0x7F).into())?;
                 }
-                TIME_OFFSET => offset_seconds = i64::from_le_bytes(self.little_endian(body, at + 4)?),
+                TIME_OFFSET => {
+                    offset_seconds = i64::from_le_bytes(self.little_endian(body, at + 4)?)
+                }
                 _ => {}
             }
             at += 4 + usize::from(length).next_multiple_of(4);
@@ -145,7 +162,9 @@ impl Pcapng {
             link: LinkType(self.u16_at(body, 0)?),
             snap_length: Some(self.u32_at(body, 4)?).filter(|&limit| limit > 0).unwrap_or(u32::MAX),
             ticks_per_second,
-            nanos_per_tick: second.is_multiple_of(ticks_per_second).then(|| second / ticks_per_second),
+            nanos_per_tick: second
+                .is_multiple_of(ticks_per_second)
+                .then(|| second / ticks_per_second),
             offset_seconds,
             is_used: false,
         })

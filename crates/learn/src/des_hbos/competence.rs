@@ -62,11 +62,7 @@ impl Competence {
         kept: usize,
         selection: &'s mut Selection,
     ) -> &'s [usize] {
-        let Selection {
-            centred_labels,
-            correlations,
-            chosen,
-        } = selection;
+        let Selection { centred_labels, correlations, chosen } = selection;
         chosen.clear();
         chosen.extend(0..detectors);
         let label_squares = self.centre_labels(region, centred_labels);
@@ -119,11 +115,7 @@ fn correlate(
     for lane in 0..LANES {
         let spread = squares[lane] - sums[lane] * sums[lane] / region.len() as f32;
         let correlation = products[lane] / (spread * label_squares).sqrt();
-        correlations[lane] = if spread > NO_VARIANCE {
-            correlation
-        } else {
-            0.0
-        };
+        correlations[lane] = if spread > NO_VARIANCE { correlation } else { 0.0 };
     }
     correlations
 }
@@ -160,10 +152,7 @@ mod tests {
 
     #[test]
     fn the_choice_depends_on_the_region() {
-        let scores = [
-            vec![0.0, 5.0, 10.0, 1.0, 0.0, 0.5],
-            vec![1.0, 0.0, 0.5, 0.0, 5.0, 10.0],
-        ];
+        let scores = [vec![0.0, 5.0, 10.0, 1.0, 0.0, 0.5], vec![1.0, 0.0, 0.5, 0.0, 5.0, 10.0]];
         assert_eq!(choose(&scores, &[0, 1, 2], 1), [0]);
         assert_eq!(choose(&scores, &[3, 4, 5], 1), [1]);
     }

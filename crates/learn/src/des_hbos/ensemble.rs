@@ -95,13 +95,7 @@ impl<'a> WithSimd for ChooseDetectors<'a> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, _: S) -> Self::Output {
-        let Ensemble {
-            detectors,
-            kept,
-            region,
-            neighbours,
-            competence,
-        } = self.ensemble;
+        let Ensemble { detectors, kept, region, neighbours, competence } = self.ensemble;
         let region = neighbours.nearest(self.row, *region, self.search);
         competence.choose(region, detectors.len(), *kept, self.selection)
     }

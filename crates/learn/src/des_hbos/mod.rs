@@ -60,10 +60,7 @@ impl DesHbos {
         check_columns(self.0.columns(), row.len())?;
         let mut scorer = Scorer::new(&self.0, Arch::new());
         let contributions = scorer.contributions(row).to_vec();
-        Ok(Explanation {
-            score: contributions.iter().sum(),
-            contributions,
-        })
+        Ok(Explanation { score: contributions.iter().sum(), contributions })
     }
 }
 

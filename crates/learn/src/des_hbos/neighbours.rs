@@ -26,20 +26,14 @@ impl Scaler {
         let count = present.clone().count().max(1) as f64;
         let mean = present.clone().sum::<f64>() / count;
         let variance = present.map(|v| (v - mean) * (v - mean)).sum::<f64>() / count;
-        let scale = if variance > 0.0 {
-            variance.sqrt().recip()
-        } else {
-            0.0
-        };
+        let scale = if variance > 0.0 { variance.sqrt().recip() } else { 0.0 };
         Self { mean, scale }
     }
 
     #[inline(always)]
     fn apply(&self, value: f32) -> Option<f32> {
         let standardised = (f64::from(value) - self.mean) * self.scale;
-        value
-            .is_finite()
-            .then_some(standardised.clamp(-FARTHEST, FARTHEST) as f32)
+        value.is_finite().then_some(standardised.clamp(-FARTHEST, FARTHEST) as f32)
     }
 }
 
@@ -66,9 +60,8 @@ pub(super) struct Search {
 
 impl Neighbours {
     pub(super) fn new(columns: usize, rows: &[&[f32]]) -> Self {
-        let scalers: Vec<_> = (0..columns)
-            .map(|column| Scaler::fit(rows.iter().map(|row| row[column])))
-            .collect();
+        let scalers: Vec<_> =
+            (0..columns).map(|column| Scaler::fit(rows.iter().map(|row| row[column]))).collect();
         let mut coordinates = Vec::new();
         for block in rows.chunks(BLOCK) {
             for (column, scaler) in scalers.iter().enumerate() {
@@ -77,11 +70,7 @@ impl Neighbours {
                 coordinates.resize(coordinates.len().next_multiple_of(BLOCK), 0.0);
             }
         }
-        Self {
-            rows: rows.len(),
-            scalers,
-            coordinates,
-        }
+        Self { rows: rows.len(), scalers, coordinates }
     }
 
     pub(super) fn rows(&self) -> usize {

@@ -51,12 +51,7 @@ impl DesHbosParams {
         check_count("min_bins", self.min_bins, 2, MOST_BINS)?;
         check_count("max_bins", self.max_bins, self.min_bins, MOST_BINS)?;
         check_count("region", self.region, 2, MOST_REFERENCE_ROWS)?;
-        check_count(
-            "reference_rows",
-            self.reference_rows,
-            self.region,
-            MOST_REFERENCE_ROWS,
-        )?;
+        check_count("reference_rows", self.reference_rows, self.region, MOST_REFERENCE_ROWS)?;
         if self.kept_share > 0.0 && self.kept_share <= 1.0 {
             return Ok(());
         }
@@ -80,18 +75,10 @@ mod tests {
 
     #[test]
     fn the_kept_count_is_rounded_up() {
-        for (detectors, kept_share, kept) in [
-            (20, 0.25, 5),
-            (10, 0.25, 3),
-            (25, 0.28, 7),
-            (20, 1e-30, 1),
-            (20, 1.0, 20),
-        ] {
-            let params = DesHbosParams {
-                detectors,
-                kept_share,
-                ..Default::default()
-            };
+        for (detectors, kept_share, kept) in
+            [(20, 0.25, 5), (10, 0.25, 3), (25, 0.28, 7), (20, 1e-30, 1), (20, 1.0, 20)]
+        {
+            let params = DesHbosParams { detectors, kept_share, ..Default::default() };
             assert_eq!(params.kept_detectors(), kept);
         }
     }

@@ -13,10 +13,7 @@ pub(crate) struct Extent {
 }
 
 impl Extent {
-    pub(super) const EMPTY: Self = Self {
-        low: f32::INFINITY,
-        high: f32::NEG_INFINITY,
-    };
+    pub(super) const EMPTY: Self = Self { low: f32::INFINITY, high: f32::NEG_INFINITY };
 
     pub(super) fn include(&mut self, value: f32) {
         if value.is_finite() {
@@ -54,11 +51,7 @@ impl Tally {
     pub(super) fn new(extent: Extent, bins: usize) -> Option<Self> {
         let (low, high) = (f64::from(extent.low), f64::from(extent.high));
         (low < high).then(|| Self {
-            axis: Axis {
-                low,
-                high,
-                bins_per_unit: bins as f64 / (high - low),
-            },
+            axis: Axis { low, high, bins_per_unit: bins as f64 / (high - low) },
             counts: vec![0; bins],
         })
     }
@@ -74,9 +67,8 @@ impl Tally {
     pub(super) fn finish(self) -> Histogram {
         let counts = || self.counts.iter().map(|&count| count as f64);
         let tallest = counts().fold(0.0, f64::max);
-        let bins: Vec<f64> = counts()
-            .map(|count| (tallest / count.max(EMPTY_BIN_COUNT)).ln())
-            .collect();
+        let bins: Vec<f64> =
+            counts().map(|count| (tallest / count.max(EMPTY_BIN_COUNT)).ln()).collect();
         let total: f64 = counts().zip(&bins).map(|(count, odd)| count * odd).sum();
         Histogram {
             axis: self.axis,

@@ -7,10 +7,7 @@ use crate::tcp::Connection;
 
 /// How many calls, and the seconds between them.
 fn schedule(s: &mut Scene) -> (u32, f64) {
-    (
-        s.about([600, 100, 24]),
-        s.level([5.0, 60.0, 300.0]) * s.dice.real(0.8, 1.2),
-    )
+    (s.about([600, 100, 24]), s.level([5.0, 60.0, 300.0]) * s.dice.real(0.8, 1.2))
 }
 
 /// The sizes of an implant's request, and of the answer that there is nothing to do.
@@ -21,11 +18,7 @@ fn idle_sizes(s: &mut Scene) -> (u32, u32) {
 /// Now and then the controller has a task, and gets its result.
 fn check_in(tcp: &mut Connection, (request, response): (u32, u32)) {
     if tcp.scene.dice.chance(0.03) {
-        tcp.ask(request, 600..=9000)
-            .wait(0.1, 2.0)
-            .up(500..=6000)
-            .down(response)
-            .close();
+        tcp.ask(request, 600..=9000).wait(0.1, 2.0).up(500..=6000).down(response).close();
     } else {
         tcp.ask(request, response).close();
     }
@@ -33,14 +26,8 @@ fn check_in(tcp: &mut Connection, (request, response): (u32, u32)) {
 
 pub fn fixed(s: &mut Scene) -> Parties {
     let ((count, period), sizes) = (schedule(s), idle_sizes(s));
-    let (src, dst, port) = (
-        s.workstation(),
-        s.outside(),
-        s.dice.pick(&[80, 2404, 4444, 8080]),
-    );
-    s.every(0..count, period, 0.002, |s, _| {
-        check_in(&mut s.connect(src, dst, port), sizes)
-    });
+    let (src, dst, port) = (s.workstation(), s.outside(), s.dice.pick(&[80, 2404, 4444, 8080]));
+    s.every(0..count, period, 0.002, |s, _| check_in(&mut s.connect(src, dst, port), sizes));
     (Some(src), Some(dst))
 }
 
@@ -49,9 +36,7 @@ pub fn jittered(s: &mut Scene) -> Parties {
     let ((count, period), sizes) = (schedule(s), idle_sizes(s));
     let jitter = s.level([0.1, 0.25, 0.4]);
     let (src, dst, port) = (s.workstation(), s.outside(), s.dice.pick(&[443, 443, 8443]));
-    s.every(0..count, period, jitter, |s, _| {
-        check_in(s.connect(src, dst, port).tls(None), sizes)
-    });
+    s.every(0..count, period, jitter, |s, _| check_in(s.connect(src, dst, port).tls(None), sizes));
     (Some(src), Some(dst))
 }
 
@@ -77,15 +62,9 @@ pub fn named(s: &mut Scene) -> Parties {
 
 pub fn dead_server(s: &mut Scene) -> Parties {
     let (count, sleep) = schedule(s);
-    let (src, dst, port) = (
-        s.workstation(),
-        s.outside(),
-        s.dice.pick(&[443, 2404, 6667, 8080]),
-    );
+    let (src, dst, port) = (s.workstation(), s.outside(), s.dice.pick(&[443, 2404, 6667, 8080]));
     // The implant sleeps only once its attempt has timed out.
-    s.every(0..count, 7.0 + sleep, 0.01, |s, _| {
-        s.unanswered(src, dst, port, 2)
-    });
+    s.every(0..count, 7.0 + sleep, 0.01, |s, _| s.unanswered(src, dst, port, 2));
     (Some(src), Some(dst))
 }
 

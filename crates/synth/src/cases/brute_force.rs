@@ -73,10 +73,7 @@ pub fn rdp(s: &mut Scene) -> Parties {
     let (src, dst) = (s.intruder(), s.local(FILE_SERVER));
     s.every(0..count, gap, 0.4, |s, _| {
         let mut rdp = s.connect(src, dst, 3389);
-        rdp.ask(43..=51, 19)
-            .ask(173, 1195)
-            .ask(182, 51)
-            .ask(86, 280);
+        rdp.ask(43..=51, 19).ask(173, 1195).ask(182, 51).ask(86, 280);
         rdp.up(620..=660).wait(0.02, 0.2).down(44).reset();
     });
     (Some(src), Some(dst))
@@ -88,11 +85,7 @@ pub fn web_form(s: &mut Scene) -> Parties {
     let (src, dst) = (s.intruder(), s.local(WEB_SERVER));
     let (post, page) = (s.dice.int(250..=600), s.dice.int(1500..=7000));
     s.every(0..count, gap, 0.4, |s, _| {
-        s.connect(src, dst, 80)
-            .up(post..=post + 12)
-            .wait(0.08, 0.25)
-            .down(page)
-            .close();
+        s.connect(src, dst, 80).up(post..=post + 12).wait(0.08, 0.25).down(page).close();
     });
     (Some(src), Some(dst))
 }

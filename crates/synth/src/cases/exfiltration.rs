@@ -20,14 +20,9 @@ pub fn bulk(s: &mut Scene) -> Parties {
 
 /// An archive in equal parts, one to a connection.
 pub fn chunks(s: &mut Scene) -> Parties {
-    let (count, bytes) = (
-        s.about([250, 100, 40]),
-        s.about([4_000_000, 1_500_000, 800_000]),
-    );
+    let (count, bytes) = (s.about([250, 100, 40]), s.about([4_000_000, 1_500_000, 800_000]));
     let (src, site, gap) = (s.workstation(), s.site(), s.level([3.0, 15.0, 60.0]));
-    s.every(0..count, gap, 0.8, |s, _| {
-        s.https(src, &site).ask(bytes, 200..=300).close()
-    });
+    s.every(0..count, gap, 0.8, |s, _| s.https(src, &site).ask(bytes, 200..=300).close());
     (Some(src), Some(site.ip))
 }
 
@@ -54,11 +49,7 @@ pub fn icmp_tunnel(s: &mut Scene) -> Parties {
     let (count, gap) = (s.about([20_000, 3000, 400]), s.level([0.02, 0.25, 2.0]));
     let (src, dst) = (s.workstation(), s.outside());
     s.every(0..count, gap, 0.8, |s, seq| {
-        let bytes = if s.dice.chance(0.8) {
-            1052
-        } else {
-            s.dice.int(60..=1052)
-        };
+        let bytes = if s.dice.chance(0.8) { 1052 } else { s.dice.int(60..=1052) };
         s.ping(src, dst, seq, bytes, true);
     });
     (Some(src), Some(dst))

@@ -27,10 +27,7 @@ pub fn api_polling(s: &mut Scene) -> Parties {
 /// A beacon in all but its name and its small count.
 pub fn connectivity_check(s: &mut Scene) -> Parties {
     let (count, src) = (s.about([36, 20, 10]), s.workstation());
-    let site = Site {
-        name: "connectivity-check.vendor.example".into(),
-        ip: s.outside(),
-    };
+    let site = Site { name: "connectivity-check.vendor.example".into(), ip: s.outside() };
     s.every(0..count, 300.0, 0.002, |s, _| {
         s.resolve(src, &site);
         s.connect(src, site.ip, 80).ask(87, 148).close();
@@ -41,9 +38,7 @@ pub fn connectivity_check(s: &mut Scene) -> Parties {
 pub fn ntp(s: &mut Scene) -> Parties {
     let (count, src) = (s.about([150, 60, 20]), s.local(FILE_SERVER));
     let pool = [(); 4].map(|()| s.outside());
-    s.every(pool, 2.0, 0.5, |s, server| {
-        s.every(0..count, 64.0, 0.015, |s, _| s.ntp(src, server))
-    });
+    s.every(pool, 2.0, 0.5, |s, server| s.every(0..count, 64.0, 0.015, |s, _| s.ntp(src, server)));
     (Some(src), None)
 }
 
@@ -51,9 +46,7 @@ pub fn ntp(s: &mut Scene) -> Parties {
 pub fn monitoring(s: &mut Scene) -> Parties {
     let (rounds, host_count) = (s.about([100, 50, 20]), s.level([60, 25, 10]));
     let src = s.local(ADMIN);
-    let hosts: Vec<_> = (0..host_count)
-        .map(|index| (s.local(101 + index), index >= 2))
-        .collect();
+    let hosts: Vec<_> = (0..host_count).map(|index| (s.local(101 + index), index >= 2)).collect();
     s.every(0..rounds, 60.0, 0.002, |s, round| {
         s.every(&hosts, 0.3, 0.2, |s, &(dst, live)| {
             s.ping(src, dst, round, 56, live);
@@ -81,10 +74,7 @@ pub fn cloud_backup(s: &mut Scene) -> Parties {
     let (hosts, site, users) = (s.workstations(), s.site(), s.dice.int(4..=6) as usize);
     s.every(&hosts[..users], 400.0, 0.9, |s, &src| {
         let most = s.about([400_000_000, 100_000_000, 20_000_000]);
-        s.https(src, &site)
-            .ask(900..=3000, 2000..=40_000)
-            .ask(most / 4..=most, 400)
-            .close();
+        s.https(src, &site).ask(900..=3000, 2000..=40_000).ask(most / 4..=most, 400).close();
     });
     (None, Some(site.ip))
 }
@@ -109,11 +99,7 @@ pub fn ssh_cron(s: &mut Scene) -> Parties {
     let (src, dst) = (s.local(WEB_SERVER), s.local(FILE_SERVER));
     s.every(0..count, period, 0.005, |s, _| {
         let changes = s.dice.heavy_tailed(1500, 2_000_000);
-        s.ssh(src, dst, 22)
-            .log_in()
-            .wait(0.05, 0.3)
-            .ask(changes, 150..=600)
-            .close();
+        s.ssh(src, dst, 22).log_in().wait(0.05, 0.3).ask(changes, 150..=600).close();
     });
     (Some(src), Some(dst))
 }
@@ -124,11 +110,7 @@ pub fn peer_to_peer(s: &mut Scene) -> Parties {
     let dht = SocketAddr::new(src, s.dice.port(10_000..=30_000));
     s.every(0..count, 0.8, 0.95, |s, _| {
         let (peer, own_port) = (s.stranger(), s.dice.port(10_000..=65_000));
-        let port = if s.dice.chance(0.2) {
-            s.dice.pick(&[6881, 51_413])
-        } else {
-            own_port
-        };
+        let port = if s.dice.chance(0.2) { s.dice.pick(&[6881, 51_413]) } else { own_port };
         match s.dice.int(1..=20) {
             1..=6 => s.udp(dht, (peer, port).into(), 94..=106),
             7..=12 => s.udp_ask(dht, (peer, port).into(), 94..=106, 260..=330),
@@ -138,11 +120,7 @@ pub fn peer_to_peer(s: &mut Scene) -> Parties {
                 let [given, taken] =
                     [4000, 60_000].map(|least| s.dice.heavy_tailed(least, 20_000_000));
                 let mut tcp = s.connect(src, peer, port);
-                tcp.ask(68, 68)
-                    .ask(200..=900, taken)
-                    .up(given)
-                    .wait(5.0, 90.0)
-                    .close();
+                tcp.ask(68, 68).ask(200..=900, taken).up(given).wait(5.0, 90.0).close();
             }
         }
     });
@@ -170,10 +148,7 @@ pub fn tls_burst(s: &mut Scene) -> Parties {
     s.resolve(src, &site);
     s.every(0..count, 0.15, 0.95, |s, _| {
         let image = s.dice.heavy_tailed(2000, 400_000);
-        s.https_again(src, &site)
-            .ask(400..=900, image)
-            .wait(0.1, 5.0)
-            .close();
+        s.https_again(src, &site).ask(400..=900, image).wait(0.1, 5.0).close();
     });
     (Some(src), Some(site.ip))
 }
@@ -181,29 +156,16 @@ pub fn tls_burst(s: &mut Scene) -> Parties {
 /// ICE tries each of the peer's candidates, mostly in vain; then media flows through a relay.
 pub fn video_call(s: &mut Scene) -> Parties {
     let (candidates, seconds) = (s.about([24, 12, 6]), s.about([600, 240, 60]));
-    let (src, signalling, relay) = (
-        s.workstation(),
-        s.site(),
-        SocketAddr::new(s.outside(), 3478),
-    );
-    let (media, peer) = (
-        s.socket(src),
-        [s.stranger(), s.stranger(), [10, 255, 0, 23].into()],
-    );
-    s.https(src, &signalling)
-        .ask(3000..=6000, 3000..=6000)
-        .close();
+    let (src, signalling, relay) = (s.workstation(), s.site(), SocketAddr::new(s.outside(), 3478));
+    let (media, peer) = (s.socket(src), [s.stranger(), s.stranger(), [10, 255, 0, 23].into()]);
+    s.https(src, &signalling).ask(3000..=6000, 3000..=6000).close();
     s.udp_ask(media, relay, 20, 68);
     s.every(0..candidates, 0.05, 0.1, |s, _| {
         let candidate = SocketAddr::new(s.dice.pick(&peer), s.dice.port(49_152..=65_535));
         s.every(0..7, 0.5, 0.1, |s, _| s.udp(media, candidate, 96));
     });
     for (from, to) in [(media, relay), (relay, media)] {
-        s.meanwhile(|s| {
-            s.every(0..seconds * 50, 0.02, 0.1, |s, _| {
-                s.udp(from, to, 120..=1200)
-            })
-        });
+        s.meanwhile(|s| s.every(0..seconds * 50, 0.02, 0.1, |s, _| s.udp(from, to, 120..=1200)));
     }
     (Some(src), Some(relay.ip()))
 }
@@ -221,11 +183,7 @@ pub fn traceroute(s: &mut Scene) -> Parties {
         s.every(0..3, 0.03, 0.5, |s, attempt| {
             let to = SocketAddr::new(dst, 33_434 + 3 * u16::from(hop - 1) + attempt);
             let probe = Frame::udp(s.socket(src), to, Payload::Filler(32)).with_ttl(hop);
-            if silent {
-                s.emit(probe)
-            } else {
-                s.bounce(probe, src, reporter, error)
-            }
+            if silent { s.emit(probe) } else { s.bounce(probe, src, reporter, error) }
         });
     }
     (Some(src), Some(dst))
@@ -238,10 +196,7 @@ pub fn passive_ftp(s: &mut Scene) -> Parties {
     control.down(20).ask(16, 34).ask(18, 23);
     for _ in 0..files {
         let s = &mut *control.ask(6, 48..=52).ask(15..=40, 60..=90).scene;
-        let (port, file) = (
-            s.dice.port(40_000..=50_000),
-            s.dice.heavy_tailed(3000, 5_000_000),
-        );
+        let (port, file) = (s.dice.port(40_000..=50_000), s.dice.heavy_tailed(3000, 5_000_000));
         s.connect(src, dst, port).down(file).close();
         control.down(24).wait(0.01, 0.2);
     }
@@ -252,15 +207,10 @@ pub fn passive_ftp(s: &mut Scene) -> Parties {
 /// Many visitors, at 20, 5 or 1 a second, each of whom fetches a page.
 pub fn busy_web_server(s: &mut Scene) -> Parties {
     let (visitors, gap) = (s.about([1500, 700, 200]), s.level([0.05, 0.2, 1.0]));
-    let shop = Site {
-        name: "shop.office.example".into(),
-        ip: s.local(WEB_SERVER),
-    };
+    let shop = Site { name: "shop.office.example".into(), ip: s.local(WEB_SERVER) };
     s.every(0..visitors, gap, 0.95, |s, _| {
         let (visitor, connections) = (s.stranger(), s.dice.heavy_tailed(1, 6));
-        s.every(0..connections, 0.1, 0.9, |s, _| {
-            s.https_again(visitor, &shop).browse(40_000)
-        });
+        s.every(0..connections, 0.1, 0.9, |s, _| s.https_again(visitor, &shop).browse(40_000));
     });
     (None, Some(shop.ip))
 }
@@ -274,11 +224,7 @@ pub fn large_download(s: &mut Scene) -> Parties {
 
 /// Names still resolve but nothing outside answers, so each app retries, backing off to a limit.
 pub fn offline_laptop(s: &mut Scene) -> Parties {
-    let (apps, seconds, src) = (
-        s.about([30, 14, 6]),
-        s.about([3000, 1200, 400]),
-        s.workstation(),
-    );
+    let (apps, seconds, src) = (s.about([30, 14, 6]), s.about([3000, 1200, 400]), s.workstation());
     let back_online = s.now + f64::from(seconds);
     s.every(0..apps, 1.0, 0.9, |s, _| {
         let (site, port) = (s.site(), s.dice.pick(&[443, 443, 443, 443, 993, 5223]));

@@ -7,9 +7,7 @@ use crate::scene::{Parties, Scene};
 fn spread(s: &mut Scene, mut visit: impl FnMut(&mut Scene, IpAddr, IpAddr)) -> Parties {
     let (count, gap) = (s.level([11, 7, 4]), s.level([10.0, 90.0, 400.0]));
     let hosts = s.workstations();
-    s.every(&hosts[1..=count], gap, 0.7, |s, &dst| {
-        visit(s, hosts[0], dst)
-    });
+    s.every(&hosts[1..=count], gap, 0.7, |s, &dst| visit(s, hosts[0], dst));
     (Some(hosts[0]), None)
 }
 
@@ -20,9 +18,7 @@ pub fn windows(s: &mut Scene) -> Parties {
         1 | 2 => {
             s.meanwhile(|s| s.connect(src, dst, 135).ask(160, 108).ask(168, 172).close());
             let mut smb = s.smb(src, dst);
-            smb.ask(tool_bytes, 84)
-                .ask(400..=900, 200..=500)
-                .wait(1.0, 8.0);
+            smb.ask(tool_bytes, 84).ask(400..=900, 200..=500).wait(1.0, 8.0);
             smb.ask(200..=600, 500..=9000).close();
         }
         3 => {
@@ -48,10 +44,6 @@ pub fn ssh(s: &mut Scene) -> Parties {
     let tool_bytes = s.dice.int(20_000..=900_000);
     spread(s, |s, src, dst| {
         let commands = s.dice.int(2..=6);
-        s.ssh(src, dst, 22)
-            .log_in()
-            .type_commands(commands)
-            .ask(tool_bytes, 72)
-            .close();
+        s.ssh(src, dst, 22).log_in().type_commands(commands).ask(tool_bytes, 72).close();
     })
 }

@@ -31,10 +31,8 @@ impl Case {
     /// With `background`, the same packets lie amid at least an hour of office traffic.
     pub fn generate(&self, seed: u64, loudness: Loudness, background: bool) -> Generated {
         // Mixing in the name gives each case its own network under the same seed.
-        let seed = self
-            .name
-            .bytes()
-            .fold(seed, |mixed, byte| mixed.wrapping_mul(31) ^ u64::from(byte));
+        let seed =
+            self.name.bytes().fold(seed, |mixed, byte| mixed.wrapping_mul(31) ^ u64::from(byte));
         let mut scene = Scene::new(seed, loudness);
         scene.wait(300.0, 900.0);
         let parties = (self.script)(&mut scene);
@@ -52,19 +50,11 @@ impl Case {
 }
 
 const fn attack(kind: &'static str, name: &'static str, script: fn(&mut Scene) -> Parties) -> Case {
-    Case {
-        expect: Some(kind),
-        ..look_alike(name, script)
-    }
+    Case { expect: Some(kind), ..look_alike(name, script) }
 }
 
 const fn look_alike(name: &'static str, script: fn(&mut Scene) -> Parties) -> Case {
-    Case {
-        name,
-        expect: None,
-        needs_background: false,
-        script,
-    }
+    Case { name, expect: None, needs_background: false, script }
 }
 
 /// Every case: the intrusions by kind, then the look-alikes.

@@ -14,20 +14,13 @@ pub const POPULAR_PORTS: [u16; 20] = [
 
 /// How a server meets a probe, given what it does on ports that it does not serve.
 pub fn state_of(port: u16, unused: Port) -> Port {
-    if [22, 80, 443].contains(&port) {
-        Port::Open
-    } else {
-        unused
-    }
+    if [22, 80, 443].contains(&port) { Port::Open } else { unused }
 }
 
 /// The popular ports and then others, shuffled as nmap shuffles them.
 fn ports(s: &mut Scene, count: u32) -> Vec<u16> {
-    let others = s
-        .dice
-        .shuffled((1..=10_000).filter(|port| !POPULAR_PORTS.contains(port)));
-    s.dice
-        .shuffled(POPULAR_PORTS.into_iter().chain(others).take(count as usize))
+    let others = s.dice.shuffled((1..=10_000).filter(|port| !POPULAR_PORTS.contains(port)));
+    s.dice.shuffled(POPULAR_PORTS.into_iter().chain(others).take(count as usize))
 }
 
 /// Probes from one source port. The seed decides whether a firewall hides the unused ports.
@@ -56,9 +49,7 @@ pub fn syn(s: &mut Scene) -> Parties {
 pub fn connect(s: &mut Scene) -> Parties {
     let (count, gap) = (s.about([1000, 100, 25]), s.level([0.002, 0.05, 1.0]));
     let (src, dst, ports) = (s.intruder(), s.local(WEB_SERVER), ports(s, count));
-    s.every(ports, gap, 0.3, |s, port| {
-        s.knock(src, dst, port, state_of(port, Port::Closed))
-    });
+    s.every(ports, gap, 0.3, |s, port| s.knock(src, dst, port, state_of(port, Port::Closed)));
     (Some(src), Some(dst))
 }
 
@@ -95,20 +86,11 @@ pub fn slow(s: &mut Scene) -> Parties {
 /// A run of addresses in the office's subnet that takes in the workstations, and which are live.
 fn neighbours(s: &Scene, src: IpAddr, count: u32) -> Vec<(IpAddr, bool)> {
     let first = 105_usize.saturating_sub(count as usize / 2);
-    s.subnet()
-        .into_iter()
-        .skip(first)
-        .take(count as usize)
-        .filter(|(ip, _)| *ip != src)
-        .collect()
+    s.subnet().into_iter().skip(first).take(count as usize).filter(|(ip, _)| *ip != src).collect()
 }
 
 fn neighbour_state(s: &mut Scene, live: bool) -> Port {
-    if live {
-        s.dice.pick(&[Port::Open, Port::Closed, Port::Closed])
-    } else {
-        Port::Filtered
-    }
+    if live { s.dice.pick(&[Port::Open, Port::Closed, Port::Closed]) } else { Port::Filtered }
 }
 
 pub fn host_sweep(s: &mut Scene) -> Parties {
@@ -141,9 +123,7 @@ pub fn internet_sweep(s: &mut Scene) -> Parties {
 pub fn ping_sweep(s: &mut Scene) -> Parties {
     let (count, gap) = (s.about([254, 100, 32]), s.level([0.005, 0.2, 2.0]));
     let (src, bytes) = (s.workstation(), s.dice.pick(&[0, 32, 56]));
-    s.every(neighbours(s, src, count), gap, 0.3, |s, (dst, live)| {
-        s.ping(src, dst, 1, bytes, live)
-    });
+    s.every(neighbours(s, src, count), gap, 0.3, |s, (dst, live)| s.ping(src, dst, 1, bytes, live));
     (Some(src), None)
 }
 

@@ -1,0 +1,62 @@
+//! What is known about the network as a whole, for judging any one part of it.
+
+use foldhash::HashMap;
+
+use crate::LocalNetworks;
+use crate::endpoint::{Address, Service, Triple};
+use crate::state::channel::Entry;
+
+/// With failed attempts from this many outside hosts, a server is taken to face the Internet.
+const FEWEST_STRANGERS: usize = 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    /// Also where neither end is known to be local.
+    Outbound,
+    Inbound,
+    Internal,
+}
+
+pub struct Context<'a> {
+    local: &'a LocalNetworks,
+    /// How many clients each service of each server has served.
+    audiences: HashMap<(Address, Service), u32>,
+    /// Servers that face the Internet, with the outsiders' channels that failed.
+    pub exposed: HashMap<Address, Vec<Entry<'a>>>,
+}
+
+impl<'a> Context<'a> {
+    /// Each client's channels must be together in `channels`.
+    pub fn new(local: &'a LocalNetworks, channels: impl Iterator<Item = Entry<'a>>) -> Self {
+        let mut audiences = HashMap::default();
+        let mut exposed = HashMap::<_, Vec<Entry<'a>>>::default();
+        for entry @ (triple, channel) in channels {
+            if channel.was_answered {
+                *audiences.entry((triple.server, triple.service)).or_default() += 1;
+            } else if channel.server_name.is_none() && !local.contains(triple.client.ip()) {
+                exposed.entry(triple.server).or_default().push(entry);
+            }
+        }
+        exposed.retain(|_, failed| {
+            failed.chunk_by(crate::state::shard::is_same_client).count() >= FEWEST_STRANGERS
+        });
+        Self { local, audiences, exposed }
+    }
+
+    pub fn is_local(&self, address: Address) -> bool {
+        self.local.contains(address.ip()) || self.exposed.contains_key(&address)
+    }
+
+    pub fn direction(&self, triple: &Triple) -> Direction {
+        match (self.is_local(triple.client), self.is_local(triple.server)) {
+            (_, false) => Direction::Outbound,
+            (false, true) => Direction::Inbound,
+            (true, true) => Direction::Internal,
+        }
+    }
+
+    /// How many clients use this service of this server, this one included.
+    pub fn audience(&self, triple: &Triple) -> u32 {
+        self.audiences.get(&(triple.server, triple.service)).copied().unwrap_or(1)
+    }
+}

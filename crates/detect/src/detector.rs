@@ -1,0 +1,136 @@
+//! The stream: flows go in, and incidents can be asked for at any time.
+
+use flowsift_flow::Flow;
+use flowsift_flow::protocol::TCP;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use crate::contact::{Contact, Outcome};
+use crate::endpoint::Address;
+use crate::state::shard::Shard;
+use crate::state::target::Burst;
+use crate::{AllowList, Incident, LocalNetworks, triage};
+
+/// Fixed, so that results never depend on the number of threads.
+const SHARDS: usize = 16;
+/// Hosts, channels and targets that are remembered, each of about 250 bytes.
+const CAPACITY: usize = 600_000;
+/// Capacity is enforced at multiples of this many flows, wherever batches were cut.
+const FLOWS_PER_CHECK: u64 = 8192;
+
+/// What the user knows about the network. It applies when incidents are asked for, so it can
+/// change without reading anything again.
+#[derive(Clone, Debug, Default)]
+pub struct Policy {
+    pub local: LocalNetworks,
+    pub allowed: AllowList,
+}
+
+/// What the incidents are based on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Seen {
+    pub flows: u64,
+    /// TCP flows that carried data.
+    pub conversations: u64,
+    /// Those of them that had packets in one direction only.
+    pub one_sided: u64,
+    /// The clients that behaviour was compared across.
+    pub clients: u64,
+    /// Channels that were dropped to stay within the memory limit.
+    pub forgotten: u64,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Assessment {
+    /// Best first.
+    pub incidents: Vec<Incident>,
+    /// How many more the allow-list hid.
+    pub allowed: usize,
+    pub seen: Seen,
+    /// Whether there were enough clients to say what is usual here.
+    pub has_population: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Detector {
+    shards: [Shard; SHARDS],
+    capacity: usize,
+    seen: Seen,
+}
+
+impl Default for Detector {
+    fn default() -> Self {
+        Self::with_capacity(CAPACITY)
+    }
+}
+
+impl Detector {
+    /// Remembers about `capacity` hosts, channels and targets in all.
+    pub fn with_capacity(capacity: usize) -> Self {
+        Self { shards: Default::default(), capacity, seen: Seen::default() }
+    }
+
+    /// Takes flows in order of their end, give or take a few minutes.
+    pub fn observe(&mut self, mut flows: &[Flow]) {
+        while !flows.is_empty() {
+            let until_check = FLOWS_PER_CHECK - self.seen.flows % FLOWS_PER_CHECK;
+            let part;
+            (part, flows) = flows.split_at(flows.len().min(until_check as usize));
+            self.distribute(part);
+            if self.seen.flows.is_multiple_of(FLOWS_PER_CHECK) {
+                self.stay_within_capacity();
+            }
+        }
+    }
+
+    /// The incidents in all that has been seen. An incident keeps its `id` as it grows.
+    pub fn assess(&self, policy: &Policy) -> Assessment {
+        let forgotten = self.shards.iter().map(|shard| shard.forgotten).sum();
+        triage::assess(&self.shards, policy, Seen { forgotten, ..self.seen })
+    }
+
+    fn distribute(&mut self, flows: &[Flow]) {
+        let shard_of = |address: Address| address.fingerprint() as u8 % SHARDS as u8;
+        let mut contacts = Vec::with_capacity(flows.len());
+        let mut owners = Vec::with_capacity(flows.len());
+        for flow in flows {
+            self.seen.flows += 1;
+            if flow.proto == TCP
+                && (flow.outbound.payload_bytes > 0 || flow.inbound.payload_bytes > 0)
+            {
+                self.seen.conversations += 1;
+                self.seen.one_sided +=
+                    u64::from(flow.outbound.packets == 0 || flow.inbound.packets == 0);
+            }
+            if let Some(contact) = Contact::new(flow) {
+                owners.push([shard_of(contact.triple.client), shard_of(Burst::victim(&contact))]);
+                contacts.push((contact, self.seen.flows));
+            }
+        }
+        self.shards.par_iter_mut().enumerate().for_each(|(index, shard)| {
+            for ([client, victim], (contact, number)) in owners.iter().zip(&contacts) {
+                if usize::from(*client) == index && contact.outcome != Outcome::Unsolicited {
+                    shard.add_as_client(contact, *number);
+                }
+                if usize::from(*victim) == index {
+                    shard.add_as_victim(contact, *number);
+                }
+            }
+        });
+    }
+
+    /// Forgets the half that matters least, as often as needed.
+    fn stay_within_capacity(&mut self) {
+        while self.shards.iter().map(|shard| shard.weight).sum::<usize>() > self.capacity {
+            let mut priorities: Vec<_> =
+                self.shards.par_iter().flat_map_iter(Shard::priorities).collect();
+            let middle = priorities.len() / 2;
+            let cutoff = if priorities.is_empty() {
+                (0, 0)
+            } else {
+                *priorities.select_nth_unstable(middle).1
+            };
+            self.shards.par_iter_mut().for_each(|shard| shard.forget(cutoff));
+        }
+    }
+}

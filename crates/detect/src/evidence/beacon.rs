@@ -1,0 +1,161 @@
+//! Beacons: a client that calls one server again and again, on a timer, with little to say.
+
+use flowsift_flow::protocol::{TCP, UDP};
+
+use super::{Surroundings, shared_service_doubt};
+use crate::Kind;
+use crate::context::Direction;
+use crate::endpoint::Service;
+use crate::finding::{Finding, clue, ramp, strength};
+use crate::state::channel::Entry;
+use crate::state::pattern::Pattern;
+use crate::state::runs::{Fit, Run};
+use crate::words::{bytes, count, duration, percent};
+
+/// Software that calls a bare address on a timer is rare; software that calls a name is not.
+const TO_ADDRESS: [f64; 2] = [15.0, 200.0];
+const TO_NAME: [f64; 2] = [40.0, 1000.0];
+/// Connectivity and update checks run every few minutes, as do outside monitors.
+const LIKE_A_CHECK: [f64; 2] = [100.0, 3000.0];
+const CHECK_PERIOD_SECONDS: f64 = 240.0;
+
+/// DNS, DHCP, NTP, NetBIOS, SSDP, mDNS and LLMNR repeat by design.
+const PERIODIC_UDP_PORTS: [u16; 11] = [53, 67, 68, 123, 137, 138, 546, 547, 1900, 5353, 5355];
+
+fn regularity(pattern: &Pattern) -> f64 {
+    ramp(pattern.jitter, 0.5, 0.3)
+}
+
+/// Never zero: some beacons pad their messages, and should at least be listed.
+fn likeness(pattern: &Pattern) -> f64 {
+    0.45 + 0.55 * ramp(pattern.size_spread, 0.15, 0.05)
+}
+
+pub fn fit(service: Service, pattern: Pattern) -> Option<Fit> {
+    let can_beacon =
+        service.proto == TCP || service.proto == UDP && !PERIODIC_UDP_PORTS.contains(&service.port);
+    let fit = Fit {
+        quality: regularity(&pattern) * likeness(&pattern),
+        share: pattern.check_ins_per_session,
+        pattern,
+    };
+    (can_beacon && regularity(&pattern) >= 0.5).then_some(fit)
+}
+
+/// `siblings` are the client's other runs.
+pub fn judge(
+    entry: Entry<'_>,
+    run: &Run,
+    siblings: &Siblings,
+    surroundings: &Surroundings<'_>,
+) -> Finding {
+    let (triple, channel) = entry;
+    let (pattern, repeats, time) = (&run.pattern, run.members(), run.span.words());
+    let direction = surroundings.context.direction(triple);
+    let (is_named, is_dead) = (channel.server_name.is_some(), is_dead(run));
+    let amounts = match direction {
+        Direction::Outbound if !is_named || is_dead => TO_ADDRESS,
+        Direction::Inbound => LIKE_A_CHECK,
+        _ if pattern.period >= CHECK_PERIOD_SECONDS => LIKE_A_CHECK,
+        _ => TO_NAME,
+    };
+
+    let mut finding = Finding::on_channel(Kind::Beacon, entry, run.span, run.flows);
+    let period = duration(pattern.period);
+    finding.summary = format!(
+        "{} called {} every {period}, {} times",
+        triple.client,
+        finding.server(),
+        count(repeats)
+    );
+    finding.has_failed = is_dead || !channel.was_served;
+    finding.outcome = if is_dead {
+        format!(
+            "the server seems to be down: {} of the calls failed",
+            percent(pattern.failed_share)
+        )
+    } else {
+        format!(
+            "the server answered; a typical call sent {} and received {}",
+            bytes(pattern.bytes[0]),
+            bytes(pattern.bytes[1])
+        )
+    };
+
+    // A burst of retries is regular too, but is soon over.
+    let persistence = ramp(run.span.seconds(), 20.0, 90.0);
+    let text = format!(
+        "called {} times in {time}; ordinary software of this kind stays under {}",
+        count(repeats),
+        amounts[0]
+    );
+    finding.support(
+        strength(repeats as f64, amounts) * persistence,
+        clue("repeats", repeats as f64, [0.0, amounts[0]], text),
+    );
+    let text = format!(
+        "the calls came every {period}, give or take {}; people's traffic varies by 50% or more",
+        percent(pattern.jitter)
+    );
+    finding.support(regularity(pattern), clue("jitter", pattern.jitter, [0.5, 1.0], text));
+    if !is_dead {
+        let text = format!(
+            "their sizes vary by {}; polling for real data varies by 15% or more",
+            percent(pattern.size_spread)
+        );
+        finding.support(
+            likeness(pattern),
+            clue("size_spread", pattern.size_spread, [0.15, 1.0], text),
+        );
+    }
+
+    let clients = surroundings.context.audience(triple);
+    let is_shared = match direction {
+        Direction::Outbound => clients >= if is_named { 3 } else { 10 },
+        Direction::Internal => clients >= 2,
+        Direction::Inbound => false,
+    };
+    if is_shared {
+        finding.doubt(shared_service_doubt(clients));
+    }
+    if direction == Direction::Internal && siblings.internal > 1 {
+        let text = format!("but it polls {} local services, as monitoring does", siblings.internal);
+        finding.doubt(clue("polled_services", siblings.internal as f64, [0.0, 1.0], text));
+    }
+    if is_dead && is_named && siblings.dead_and_named > 2 {
+        let text = format!(
+            "but it keeps failing to reach {} named servers, as a host that is offline does",
+            siblings.dead_and_named
+        );
+        finding.doubt(clue(
+            "unreachable_servers",
+            siblings.dead_and_named as f64,
+            [0.0, 2.0],
+            text,
+        ));
+    }
+    finding
+}
+
+fn is_dead(run: &Run) -> bool {
+    run.pattern.failed_share >= 0.8
+}
+
+/// Counts of one client's periodic channels.
+#[derive(Default)]
+pub struct Siblings {
+    internal: usize,
+    dead_and_named: usize,
+}
+
+impl Siblings {
+    pub fn add(
+        &mut self,
+        (triple, channel): Entry<'_>,
+        run: &Run,
+        surroundings: &Surroundings<'_>,
+    ) {
+        self.internal += usize::from(surroundings.context.direction(triple) == Direction::Internal);
+        self.dead_and_named += usize::from(is_dead(run) && channel.server_name.is_some());
+    }
+}

@@ -1,0 +1,167 @@
+//! Brute force: many short sessions with one service, all about the same size.
+
+use flowsift_flow::protocol::TCP;
+
+use super::Surroundings;
+use crate::Kind;
+use crate::context::Direction;
+use crate::endpoint::Service;
+use crate::finding::{Finding, clue, strength};
+use crate::span::{HOUR, seconds_between};
+use crate::state::channel::Entry;
+use crate::state::pattern::{Pattern, Session};
+use crate::state::runs::{Fit, Run};
+use crate::words::{bytes, count, duration, percent};
+
+/// FTP, SSH, Telnet, RDP and VNC, where people type passwords.
+const LOGIN_PORTS: [u16; 9] = [21, 22, 23, 2222, 2323, 3389, 5900, 5901, 5902];
+const WEB_PORTS: [u16; 6] = [80, 443, 3128, 8000, 8080, 8443];
+
+/// Servers pause after a wrong password, so such sessions last seconds.
+const STALLED_SECONDS: f64 = 1.5;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Manner {
+    /// On a login port, with the server's pause.
+    StalledLogin,
+    QuickLogin,
+    /// On any other port, one after another and with the server's pause.
+    Stalled,
+    /// As with a web form. Much ordinary software does this too, so it takes many.
+    Rapid,
+}
+
+impl Manner {
+    fn of(service: Service, pattern: &Pattern) -> Option<Self> {
+        let is_login = LOGIN_PORTS.contains(&service.port);
+        let is_stalled =
+            (STALLED_SECONDS..if is_login { 120.0 } else { 30.0 }).contains(&pattern.duration);
+        let is_exchange = pattern.bytes[0] + pattern.bytes[1] < 50_000.0 && pattern.bytes[1] > 0.0;
+        match () {
+            () if service.proto != TCP || !is_exchange => None,
+            () if is_login && is_stalled && pattern.gap <= 600.0 => Some(Self::StalledLogin),
+            () if is_login && pattern.duration < STALLED_SECONDS && pattern.gap <= 10.0 => {
+                Some(Self::QuickLogin)
+            }
+            () if is_stalled
+                && pattern.concurrency() >= 0.3
+                && !WEB_PORTS.contains(&service.port) =>
+            {
+                Some(Self::Stalled)
+            }
+            () if pattern.duration < 30.0
+                && (pattern.gap < 1.0 || pattern.concurrency() >= 0.5) =>
+            {
+                Some(Self::Rapid)
+            }
+            () => None,
+        }
+    }
+
+    fn amounts(self) -> [f64; 2] {
+        match self {
+            Self::StalledLogin => [8.0, 60.0],
+            Self::Stalled => [12.0, 100.0],
+            Self::QuickLogin => [15.0, 150.0],
+            Self::Rapid => [50.0, 1000.0],
+        }
+    }
+
+    /// A login session holds one to several guesses; a web request holds one.
+    fn tolerance(self) -> f64 {
+        if self == Self::Rapid { 0.03 } else { 0.15 }
+    }
+}
+
+/// `served` are the sessions that carried data, out of `offered`.
+pub fn fit(service: Service, served: &[Session], offered: usize) -> Option<Fit> {
+    let pattern = Pattern::of(served);
+    let tolerance = Manner::of(service, &pattern)?.tolerance();
+    let alike =
+        served.iter().filter(|session| pattern.resembles(session, tolerance)).count() as f64;
+    let quality = alike / served.len() as f64;
+    (quality >= 0.5).then_some(Fit { quality, share: alike / offered as f64, pattern })
+}
+
+/// A session, during the guessing or soon after, that went much further than a guess.
+pub fn breakthrough(run: &Run, sessions: &[Session]) -> Option<Session> {
+    let Pattern { bytes: [sent, received], duration, .. } = run.pattern;
+    sessions.iter().copied().find(|session| {
+        let is_larger = session.total_bytes() >= 2.0 * (sent + received) + 200.0;
+        let is_longer = session.span.seconds() >= (10.0 * duration).max(150.0)
+            && session.total_bytes() > sent + received;
+        session.span.start > run.span.start
+            && session.span.is_near(run.span, HOUR)
+            && (is_larger || is_longer)
+    })
+}
+
+pub fn judge(
+    entry: Entry<'_>,
+    run: &Run,
+    breakthrough: Option<Session>,
+    surroundings: &Surroundings<'_>,
+) -> Option<Finding> {
+    let (triple, pattern, guesses) = (entry.0, &run.pattern, run.members());
+    let manner = Manner::of(triple.service, pattern)?;
+    let amounts = manner.amounts();
+    let span = breakthrough.map_or(run.span, |session| run.span.join(session.span));
+    let mut finding = Finding::on_channel(Kind::BruteForce, entry, span, run.flows);
+    finding.summary = format!(
+        "{} made {} login-like attempts on {} in {}",
+        triple.client,
+        count(guesses),
+        finding.server(),
+        run.span.words()
+    );
+    finding.has_failed = breakthrough.is_none();
+    finding.outcome = match breakthrough {
+        None => "no login seems to have worked: no session went further than the rest".into(),
+        Some(session) => format!(
+            "a login seems to have worked: {} after the first attempt, a session lasted {} and carried {}",
+            duration(seconds_between(run.span.start, session.span.start)),
+            session.span.words(),
+            bytes(session.total_bytes()),
+        ),
+    };
+
+    let mut amount = strength(guesses as f64, amounts);
+    if breakthrough.is_some() && amount >= crate::incident::MEDIUM {
+        amount += (1.0 - amount) * 0.6;
+    }
+    let text = format!(
+        "opened {} near-identical sessions in {}; ordinary clients stay under {}",
+        count(guesses),
+        run.span.words(),
+        amounts[0]
+    );
+    finding.support(amount, clue("attempts", guesses as f64, [0.0, amounts[0]], text));
+    let alike_share = guesses as f64 / run.flows as f64;
+    let text = format!(
+        "{} of its sessions carried about {}, as refused logins do; real use varies in size",
+        percent(alike_share),
+        bytes(pattern.bytes[0] + pattern.bytes[1]),
+    );
+    finding.support(1.0, clue("alike_share", alike_share, [0.0, 0.5], text));
+    if matches!(manner, Manner::StalledLogin | Manner::Stalled) {
+        let text = format!(
+            "each lasted about {}, as when a server pauses after a wrong password",
+            duration(pattern.duration)
+        );
+        finding.support(1.0, clue("duration", pattern.duration, [0.0, STALLED_SECONDS], text));
+    }
+
+    let minutes = pattern.period / 60.0;
+    if pattern.jitter < 0.02 && minutes > 0.9 && (minutes - minutes.round()).abs() < 0.02 {
+        let text = format!(
+            "but they come exactly every {}, as a scheduled job does",
+            duration(pattern.period)
+        );
+        finding.doubt(clue("jitter", pattern.jitter, [0.02, 1.0], text));
+    }
+    let is_internal = surroundings.context.direction(triple) == Direction::Internal;
+    if manner == Manner::Rapid && is_internal && entry.1.windows.is_habit() {
+        finding.doubt(super::habit_doubt(entry.1.windows.count()));
+    }
+    Some(finding)
+}

@@ -1,0 +1,138 @@
+//! Floods: more packets, attempts or open connections than any conversation needs.
+
+use flowsift_flow::protocol::{TCP, is_icmp};
+
+use crate::Kind;
+use crate::endpoint::{Address, Service};
+use crate::filter::{Members, Scope};
+use crate::finding::{Finding, Subject, clue, strength};
+use crate::state::channel::Entry;
+use crate::state::pattern::Pattern;
+use crate::state::runs::{Fit, Run};
+use crate::state::target::Burst;
+use crate::words::{bytes, count, counted, duration, percent};
+
+/// In connection attempts, or the packets that count for as much.
+const PRESSURE: [f64; 2] = [500.0, 5000.0];
+const PRESSURE_PER_SECOND: [f64; 2] = [40.0, 300.0];
+const REQUESTS: [f64; 2] = [1000.0, 10_000.0];
+const REQUESTS_PER_SECOND: f64 = 40.0;
+const HELD_CONNECTIONS: [f64; 2] = [100.0, 1000.0];
+
+/// Traffic that got no service.
+pub fn of_packets(victim: Address, burst: &Burst) -> Finding {
+    let (source, service) = (burst.sole_source(), burst.sole_service());
+    let example = burst.example.0;
+    let scope = Scope {
+        clients: Members::one_or_any(source),
+        servers: Members::one(victim),
+        protos: Members::one(service.unwrap_or(example.service).proto),
+        // Fragments have no ports to match.
+        ports: Members::one_or_any(service.map(|service| service.port).filter(|&port| port != 0)),
+        span: burst.span,
+    };
+    let mut finding = Finding::new(Kind::Flood, scope, burst.flows, burst.example);
+    finding.subject = source.map(Subject::Host);
+
+    let about = if burst.sources.is_exact() { "" } else { "about " };
+    let who = source.map_or_else(
+        || format!("{about}{}", counted(burst.sources.count(), "source")),
+        |source| source.to_string(),
+    );
+    let aim = match (service, burst.sole_source_port()) {
+        (Some(service), _) if is_icmp(service.proto) => " by ping".into(),
+        (Some(service), _) => format!(" on {service}"),
+        (None, Some(port)) if source.is_none() => format!(" with unasked replies from port {port}"),
+        (None, _) => " on many ports".into(),
+    };
+    let (packets, time) = (counted(burst.packets, "packet"), burst.span.words());
+    finding.summary = format!("{who} flooded {victim}{aim}: {packets} in {time}");
+    let answered_share = burst.answered_flows as f64 / burst.flows as f64;
+    finding.outcome = match burst.answered_flows {
+        0 => format!(
+            "{} was aimed at it, and none was seen to be accepted",
+            bytes(burst.bytes as f64)
+        ),
+        _ => format!(
+            "{} was aimed at it, and it answered {} of the flows",
+            bytes(burst.bytes as f64),
+            percent(answered_share)
+        ),
+    };
+
+    let amount =
+        strength(burst.pressure, PRESSURE).min(strength(burst.rate(), PRESSURE_PER_SECOND));
+    let packets_per_attempt = burst.packets as f64 / burst.pressure;
+    let (rate, limit) = (
+        burst.rate() * packets_per_attempt,
+        (PRESSURE_PER_SECOND[0] * packets_per_attempt).round(),
+    );
+    let text = format!(
+        "up to {} packets a second that held no conversation; ordinary traffic of this kind stays under {}",
+        count(rate as u64),
+        count(limit as u64),
+    );
+    finding.support(amount, clue("packets_per_second", rate, [0.0, limit], text));
+    finding
+}
+
+/// Identical requests, too fast to be guesses that wait for their answers.
+pub fn of_requests(entry: Entry<'_>, run: &Run) -> Option<Finding> {
+    let (requests, rate) = (run.flows as f64, run.flows as f64 / run.span.seconds().max(1.0));
+    if rate < REQUESTS_PER_SECOND || requests < REQUESTS[0] / 2.0 {
+        return None;
+    }
+    let mut finding = Finding::on_channel(Kind::Flood, entry, run.span, run.flows);
+    finding.summary = format!(
+        "{} flooded {}: {} in {}",
+        entry.0.client,
+        finding.server(),
+        counted(run.flows, "request"),
+        run.span.words()
+    );
+    finding.outcome =
+        format!("the server answered, typically within {}", duration(run.pattern.duration));
+    let text = format!(
+        "made {} near-identical requests a second; ordinary clients stay under {REQUESTS_PER_SECOND}",
+        count(rate as u64)
+    );
+    finding.support(
+        strength(requests, REQUESTS),
+        clue("requests_per_second", rate, [0.0, REQUESTS_PER_SECOND], text),
+    );
+    if entry.1.windows.is_habit() {
+        finding.doubt(super::habit_doubt(entry.1.windows.count()));
+    }
+    Some(finding)
+}
+
+/// Many connections held open at once by requests that never finish.
+pub fn holding_fit(service: Service, pattern: Pattern) -> Option<Fit> {
+    let is_unfinished = (1.0..4000.0).contains(&pattern.bytes[0]) && pattern.bytes[1] < 1000.0;
+    let is_holding = pattern.duration >= 15.0 && pattern.concurrency() >= HELD_CONNECTIONS[0] / 2.0;
+    (service.proto == TCP && is_unfinished && is_holding && pattern.failed_share < 0.5)
+        .then_some(Fit { quality: 1.0, share: 1.0, pattern })
+}
+
+pub fn of_held_connections(entry: Entry<'_>, run: &Run) -> Finding {
+    let held = run.pattern.concurrency().min(run.flows as f64).round();
+    let mut finding = Finding::on_channel(Kind::Flood, entry, run.span, run.flows);
+    finding.summary = format!(
+        "{} tied up {} with {}",
+        entry.0.client,
+        finding.server(),
+        counted(run.flows, "idle connection")
+    );
+    finding.outcome =
+        format!("the server kept each open for about {}", duration(run.pattern.duration));
+    let text = format!(
+        "held about {} connections open at once while sending next to nothing; ordinary clients stay under {}",
+        count(held as u64),
+        HELD_CONNECTIONS[0]
+    );
+    finding.support(
+        strength(held, HELD_CONNECTIONS),
+        clue("open_connections", held, [0.0, HELD_CONNECTIONS[0]], text),
+    );
+    finding
+}

@@ -1,0 +1,119 @@
+//! The Internet's background: failed attempts from outside, grouped by their victim.
+
+use std::collections::BTreeMap;
+
+use super::Surroundings;
+use crate::Kind;
+use crate::context::Direction;
+use crate::endpoint::Address;
+use crate::filter::Scope;
+use crate::finding::{Finding, clue};
+use crate::span::Span;
+use crate::state::channel::Entry;
+use crate::state::shard::is_same_client;
+use crate::words::{counted, list};
+
+/// Fewer sources than this are each worth an incident of their own.
+const FEWEST_SOURCES: usize = 3;
+/// For probes that were too few, from each source, to be a scan.
+const SCATTERED_PROBES: f64 = 0.3;
+
+pub fn is_noise(finding: &Finding, surroundings: &Surroundings<'_>) -> bool {
+    finding.has_failed && surroundings.context.direction(&finding.example.0) == Direction::Inbound
+}
+
+/// One finding for all the failed attempts on an exposed server.
+pub fn probes(victim: Address, failed: &[Entry<'_>]) -> Option<Finding> {
+    let (first_triple, first_channel) =
+        *failed.iter().min_by_key(|(_, channel)| channel.span.start)?;
+    let span = failed.iter().map(|(_, channel)| channel.span).reduce(Span::join)?;
+    let flows = failed.iter().map(|(_, channel)| channel.flows).sum();
+    let scope = Scope::new(failed.iter().map(|(triple, _)| *triple), span);
+    let sources = failed.chunk_by(is_same_client).count() as u64;
+
+    let mut finding =
+        Finding::new(Kind::Scan, scope, flows, (*first_triple, first_channel.first_client_port));
+    finding.has_failed = true;
+    finding.summary =
+        format!("{} probed {victim} in {}", counted(sources, "outside host"), span.words());
+    finding.outcome = "nothing was seen to be open".into();
+    let text = format!(
+        "{} made {} that failed, as happens to any host on the Internet",
+        counted(sources, "outside host"),
+        counted(flows, "attempt")
+    );
+    finding.support(SCATTERED_PROBES, clue("sources", sources as f64, [0.0, 20.0], text));
+    Some(finding)
+}
+
+/// Groups noise by victim: guessing in one finding, and all other probing in another.
+pub fn group(noise: Vec<Finding>) -> Vec<Finding> {
+    let mut groups = BTreeMap::<_, Vec<Finding>>::new();
+    for finding in noise {
+        let kind = if finding.kind == Kind::BruteForce { Kind::BruteForce } else { Kind::Scan };
+        groups.entry((kind, finding.scope.servers.sole())).or_default().push(finding);
+    }
+    let mut grouped = Vec::new();
+    for ((kind, victim), mut members) in groups {
+        members.sort_by(|one, other| other.score().total_cmp(&one.score()));
+        if members.iter().filter(|member| member.scope.clients.sole().is_some()).count()
+            < FEWEST_SOURCES
+        {
+            grouped.append(&mut members);
+        } else {
+            grouped.push(join(kind, victim, &members));
+        }
+    }
+    grouped
+}
+
+/// `members` are not empty, and the strongest is first.
+fn join(kind: Kind, victim: Option<Address>, members: &[Finding]) -> Finding {
+    let strongest = &members[0];
+    let (singles, crowd): (Vec<&Finding>, Vec<&Finding>) =
+        members.iter().partition(|member| member.scope.clients.sole().is_some());
+    let scope =
+        members.iter().fold(strongest.scope.clone(), |scope, member| scope.join(&member.scope));
+    // The crowd's flows include nearly all of the scanners'.
+    let total = |findings: &[&Finding]| findings.iter().map(|finding| finding.flows).sum::<u64>();
+    let flows = total(&singles).max(total(&crowd));
+    let mut sources: Vec<Address> = singles.iter().map(|single| single.example.0.client).collect();
+    let mut seen = foldhash::HashSet::default();
+    sources.retain(|source| seen.insert(*source));
+
+    let mut finding = Finding::new(kind, scope, flows, strongest.example);
+    let (who, whom) = (
+        counted(sources.len() as u64, "outside host"),
+        victim.map_or("the local network".into(), |victim| victim.to_string()),
+    );
+    let (deed, outcome) = match kind {
+        Kind::BruteForce => ("guessed at logins on", "no login seems to have worked".into()),
+        _ => (
+            "scanned",
+            format!("of what {} tried, {}", strongest.example.0.client, strongest.outcome),
+        ),
+    };
+    finding.has_failed = true;
+    finding.summary = format!("{who} {deed} {whom} in {}", finding.scope.span.words());
+    finding.outcome = outcome;
+
+    let text = format!(
+        "the sources were {}",
+        list(sources.iter().take(5).map(ToString::to_string), sources.len() as u64)
+    );
+    let mut reasons = vec![crate::Reason {
+        contribution: 1.0,
+        ..clue("sources", sources.len() as f64, [0.0, 0.0], text)
+    }];
+    for member in singles.iter().take(3).chain(&crowd) {
+        reasons.extend(
+            member
+                .reasons()
+                .into_iter()
+                .take(1)
+                .map(|reason| crate::Reason { text: member.summary.clone(), ..reason }),
+        );
+    }
+    finding.rest_on(strongest.score(), reasons.into_iter());
+    finding
+}

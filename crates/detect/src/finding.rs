@@ -1,0 +1,172 @@
+//! Evidence of one incident, before it is grouped and ranked.
+
+use flowsift_flow::Ports;
+use flowsift_flow::protocol::{ICMP, ICMPV6};
+
+use crate::endpoint::{Address, Triple};
+use crate::filter::Scope;
+use crate::incident::{HIGH, MEDIUM};
+use crate::span::Span;
+use crate::state::channel::Entry;
+use crate::{ExampleFlow, Kind, Reason};
+
+/// How far DES-HBOS can lift a score towards 1.
+const MOST_LIFT: f64 = 0.2;
+/// A harmless explanation multiplies the score by this, which leaves it low at most.
+const DOUBT: f64 = 0.49;
+
+/// How much of something there is, on the scale of scores: `medium` and `high` are the amounts
+/// at which those severities begin. It rises with the logarithm, and never reaches 1.
+pub fn strength(amount: f64, [medium, high]: [f64; 2]) -> f64 {
+    let steps = (amount / medium).ln() / (high / medium).ln();
+    match steps {
+        ..0.0 => MEDIUM * amount / medium,
+        ..1.0 => MEDIUM + (HIGH - MEDIUM) * steps,
+        _ => HIGH + 0.17 * (1.0 - 1.0 / steps),
+    }
+}
+
+/// 0 at `none`, 1 at `full`, and level beyond them. `full` may be the smaller.
+pub fn ramp(value: f64, none: f64, full: f64) -> f64 {
+    ((value - none) / (full - none)).clamp(0.0, 1.0)
+}
+
+/// A reason whose contribution is still to be worked out.
+pub fn clue(feature: &'static str, value: f64, usual: [f64; 2], text: String) -> Reason {
+    Reason { feature, value, usual, contribution: 0.0, text }
+}
+
+/// Whose behaviour is compared with the population's.
+#[derive(Clone, Copy, Debug)]
+pub enum Subject {
+    Host(Address),
+    Channel(Triple),
+}
+
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub kind: Kind,
+    pub scope: Scope,
+    pub flows: u64,
+    pub example: (Triple, u16),
+    pub subject: Option<Subject>,
+    pub server_name: Option<String>,
+    pub summary: String,
+    pub outcome: String,
+    /// Nothing came of it. From outside, that makes it background noise.
+    pub has_failed: bool,
+    /// The main clue, then the supporting ones, each with its weight.
+    clues: Vec<(Reason, f64)>,
+    evidence: f64,
+    /// What DES-HBOS found unusual, with contributions that add up to at most 1.
+    pub unusual: Vec<Reason>,
+    doubts: Vec<Reason>,
+}
+
+impl Finding {
+    pub fn new(kind: Kind, scope: Scope, flows: u64, example: (Triple, u16)) -> Self {
+        Self {
+            kind,
+            scope,
+            flows,
+            example,
+            subject: None,
+            server_name: None,
+            summary: String::new(),
+            outcome: String::new(),
+            has_failed: false,
+            clues: Vec::new(),
+            evidence: 1.0,
+            unusual: Vec::new(),
+            doubts: Vec::new(),
+        }
+    }
+
+    pub fn on_channel(kind: Kind, (triple, channel): Entry<'_>, span: Span, flows: u64) -> Self {
+        Self {
+            subject: Some(Subject::Channel(*triple)),
+            server_name: channel.server_name.as_deref().map(String::from),
+            ..Self::new(
+                kind,
+                Scope::new([triple].into_iter(), span),
+                flows,
+                (*triple, channel.first_client_port),
+            )
+        }
+    }
+
+    /// The evidence is the product of all clues' factors: first how much was seen, then how
+    /// well each trait fits.
+    pub fn support(&mut self, factor: f64, reason: Reason) {
+        self.evidence *= factor;
+        self.clues.push((reason, if self.clues.is_empty() { 2.0 } else { factor }));
+    }
+
+    /// Sets the evidence outright, shared among reasons in proportion to their contributions.
+    pub fn rest_on(&mut self, evidence: f64, reasons: impl Iterator<Item = Reason>) {
+        self.evidence = evidence;
+        self.clues = reasons.map(|reason| (reason.clone(), reason.contribution)).collect();
+    }
+
+    /// A harmless explanation.
+    pub fn doubt(&mut self, reason: Reason) {
+        self.doubts.push(reason);
+    }
+
+    pub fn evidence(&self) -> f64 {
+        self.evidence
+    }
+
+    pub fn is_doubted(&self) -> bool {
+        !self.doubts.is_empty()
+    }
+
+    pub fn score(&self) -> f64 {
+        let lift: f64 = self.unusual.iter().map(|reason| self.lift(reason)).sum();
+        (self.evidence + lift) * if self.is_doubted() { DOUBT } else { 1.0 }
+    }
+
+    fn lift(&self, unusual: &Reason) -> f64 {
+        (1.0 - self.evidence) * MOST_LIFT * unusual.contribution
+    }
+
+    /// The reasons, with contributions that add up to the score.
+    pub fn reasons(&self) -> Vec<Reason> {
+        let total_weight: f64 = self.clues.iter().map(|(_, weight)| weight).sum();
+        let share = |(reason, weight): &(Reason, f64)| Reason {
+            contribution: self.evidence * weight / total_weight,
+            ..reason.clone()
+        };
+        let mut reasons: Vec<Reason> = self.clues.iter().map(share).collect();
+        for unusual in &self.unusual {
+            match reasons.iter_mut().find(|reason| reason.feature == unusual.feature) {
+                Some(same) => same.contribution += self.lift(unusual),
+                None => {
+                    reasons.push(Reason { contribution: self.lift(unusual), ..unusual.clone() })
+                }
+            }
+        }
+        let contribution = (self.score() - self.score() / DOUBT) / self.doubts.len() as f64;
+        reasons.extend(self.doubts.iter().map(|doubt| Reason { contribution, ..doubt.clone() }));
+        reasons
+    }
+
+    /// The server as people would name it.
+    pub fn server(&self) -> String {
+        let Triple { server, service, .. } = self.example.0;
+        match &self.server_name {
+            Some(name) => format!("{name} ({server}) on {service}"),
+            None => format!("{server} on {service}"),
+        }
+    }
+
+    pub fn example_flow(&self) -> ExampleFlow {
+        let (Triple { client, server, service }, client_port) = self.example;
+        let ports = match service.proto {
+            ICMP => Some(Ports { src: 8, dst: 0 }),
+            ICMPV6 => Some(Ports { src: 128, dst: 129 }),
+            _ => service.has_port().then_some(Ports { src: client_port, dst: service.port }),
+        };
+        ExampleFlow { src_ip: client.ip(), dst_ip: server.ip(), proto: service.proto, ports }
+    }
+}

@@ -1,0 +1,111 @@
+//! What the detector reports.
+
+use std::net::IpAddr;
+
+use flowsift_flow::{Nanos, Ports};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Kind {
+    Scan,
+    BruteForce,
+    Beacon,
+    Exfiltration,
+    Flood,
+    Lateral,
+    Anomaly,
+}
+
+impl Kind {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Scan => "scan",
+            Self::BruteForce => "brute-force",
+            Self::Beacon => "beacon",
+            Self::Exfiltration => "exfiltration",
+            Self::Flood => "flood",
+            Self::Lateral => "lateral",
+            Self::Anomaly => "anomaly",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Severity {
+    Low,
+    Medium,
+    High,
+}
+
+/// The scores at which the severities begin.
+pub(crate) const MEDIUM: f64 = 0.5;
+pub(crate) const HIGH: f64 = 0.8;
+
+impl Severity {
+    pub(crate) fn of(score: f64) -> Self {
+        match score {
+            HIGH.. => Self::High,
+            MEDIUM.. => Self::Medium,
+            _ => Self::Low,
+        }
+    }
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Low => "low",
+            Self::Medium => "medium",
+            Self::High => "high",
+        }
+    }
+}
+
+/// An address, port or protocol is `None` where there are many.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Incident {
+    /// Made from the kind, addresses and service alone; below 2^48.
+    pub id: u64,
+    /// From 1.
+    pub rank: usize,
+    pub kind: Kind,
+    pub severity: Severity,
+    /// From 0 to 1.
+    pub score: f64,
+    pub src_ip: Option<IpAddr>,
+    pub dst_ip: Option<IpAddr>,
+    pub dst_port: Option<u16>,
+    pub proto: Option<u8>,
+    pub server_name: Option<String>,
+    /// The host whose story this is part of: the victim of what came from outside or from many
+    /// sources, and otherwise the source.
+    pub host: Option<IpAddr>,
+    pub start: Nanos,
+    pub end: Nanos,
+    pub flows: u64,
+    pub summary: String,
+    /// What came of it: which ports answered, whether a login seems to have worked.
+    pub outcome: String,
+    pub reasons: Vec<Reason>,
+    /// A Wireshark display filter for its packets.
+    pub filter: String,
+    pub example: ExampleFlow,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Reason {
+    pub feature: &'static str,
+    pub value: f64,
+    /// The range seen among other hosts here, or else the range of ordinary traffic.
+    pub usual: [f64; 2],
+    /// An incident's contributions add up to its score. Negative where there is a harmless
+    /// explanation.
+    pub contribution: f64,
+    pub text: String,
+}
+
+/// One of an incident's flows, for formats that need exact addresses and ports.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ExampleFlow {
+    pub src_ip: IpAddr,
+    pub dst_ip: IpAddr,
+    pub proto: u8,
+    pub ports: Option<Ports>,
+}

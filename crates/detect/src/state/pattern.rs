@@ -1,0 +1,107 @@
+//! The timing and sizes that a channel's recent sessions have in common.
+
+use flowsift_flow::Nanos;
+use serde::{Deserialize, Serialize};
+
+use crate::contact::{Contact, Outcome};
+use crate::span::{Span, seconds_between};
+
+/// Connections opened closer together than this belong to one check-in.
+const CHECK_IN_SECONDS: f64 = 0.5;
+/// Sizes that differ by no more than this count as the same, however small they are.
+const SLACK_BYTES: f64 = 32.0;
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Session {
+    pub span: Span,
+    /// Payload bytes sent, then received.
+    pub bytes: [u32; 2],
+    pub outcome: Outcome,
+}
+
+impl Session {
+    pub fn new(contact: &Contact<'_>) -> Self {
+        let volumes = [contact.flow.outbound, contact.flow.inbound];
+        let bytes = volumes.map(|volume| volume.payload_bytes.try_into().unwrap_or(u32::MAX));
+        Self { span: contact.span(), bytes, outcome: contact.outcome }
+    }
+
+    pub fn total_bytes(&self) -> f64 {
+        f64::from(self.bytes[0]) + f64::from(self.bytes[1])
+    }
+}
+
+/// Medians and quartiles throughout, so that a few odd sessions change nothing.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Pattern {
+    /// Seconds from one session's start to the next.
+    pub gap: f64,
+    /// Seconds from one check-in to the next.
+    pub period: f64,
+    pub check_ins_per_session: f64,
+    /// The spread of the periods: 0 for clockwork, about 0.65 for random arrivals.
+    pub jitter: f64,
+    /// Seconds that a session lasts.
+    pub duration: f64,
+    pub bytes: [f64; 2],
+    /// The spread of the sizes, in the direction where it is larger.
+    pub size_spread: f64,
+    pub failed_share: f64,
+}
+
+impl Pattern {
+    /// `sessions` are in order of their start.
+    pub fn of(sessions: &[Session]) -> Self {
+        let starts = |pair: &[Session]| -> [Nanos; 2] { [pair[0].span.start, pair[1].span.start] };
+        let gaps = || sessions.windows(2).map(starts).map(|[one, next]| seconds_between(one, next));
+        let periods = || gaps().filter(|&gap| gap >= CHECK_IN_SECONDS);
+        let period = Quartiles::of(periods());
+        let sizes = [0, 1]
+            .map(|side| Quartiles::of(sessions.iter().map(|session| session.bytes[side].into())));
+        let share = |count: usize| count as f64 / sessions.len().max(1) as f64;
+        Self {
+            gap: Quartiles::of(gaps()).median,
+            period: period.median,
+            check_ins_per_session: share(periods().count() + 1),
+            jitter: if periods().count() < 4 { 1.0 } else { period.spread(0.0) },
+            duration: Quartiles::of(sessions.iter().map(|session| session.span.seconds())).median,
+            bytes: [sizes[0].median, sizes[1].median],
+            size_spread: sizes[0].spread(SLACK_BYTES).max(sizes[1].spread(SLACK_BYTES)),
+            failed_share: share(
+                sessions.iter().filter(|session| session.outcome.is_failure()).count(),
+            ),
+        }
+    }
+
+    /// Whether a session's sizes are within `tolerance` of the usual ones.
+    pub fn resembles(&self, session: &Session, tolerance: f64) -> bool {
+        let is_near = |(&bytes, usual): (&u32, f64)| {
+            (f64::from(bytes) - usual).abs() <= usual * tolerance + SLACK_BYTES
+        };
+        session.bytes.iter().zip(self.bytes).all(is_near)
+    }
+
+    /// How many sessions are open at once, on average.
+    pub fn concurrency(&self) -> f64 {
+        self.duration / self.gap.max(1e-6)
+    }
+}
+
+pub struct Quartiles {
+    lower: f64,
+    pub median: f64,
+    upper: f64,
+}
+
+impl Quartiles {
+    pub fn of(values: impl Iterator<Item = f64>) -> Self {
+        let mut values: smallvec::SmallVec<[f64; 64]> = values.collect();
+        values.sort_unstable_by(f64::total_cmp);
+        let at = |quarters: usize| values.get(values.len() * quarters / 4).copied().unwrap_or(0.0);
+        Self { lower: at(1), median: at(2), upper: at(3) }
+    }
+
+    fn spread(&self, slack: f64) -> f64 {
+        (self.upper - self.lower - slack).max(0.0) / (self.upper + self.lower).max(1e-9)
+    }
+}

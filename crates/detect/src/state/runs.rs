@@ -1,0 +1,131 @@
+//! Runs of similar sessions on a channel, of any length, kept in constant space.
+//!
+//! The latest sessions are judged again and again as new ones push old ones out. Whatever fits
+//! a kind of run is added to that run's totals, so a burst of guessing or an hour of beaconing
+//! is still known after a day of ordinary use.
+
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+
+use super::pattern::{Pattern, Session};
+use crate::contact::{Contact, Outcome};
+use crate::endpoint::Service;
+use crate::evidence::{beacon, brute_force, flood};
+use crate::span::Span;
+
+const KEPT: usize = 64;
+const FEWEST_TO_JUDGE: usize = 5;
+
+/// How well recent sessions fit a kind of run.
+pub struct Fit {
+    /// From 0 to 1.
+    pub quality: f64,
+    /// The share of the sessions that belong to the run.
+    pub share: f64,
+    pub pattern: Pattern,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Run {
+    pub span: Span,
+    /// All the sessions in the stretches that fitted.
+    pub flows: u64,
+    members: f64,
+    /// From the stretch that fitted best.
+    pub pattern: Pattern,
+    best_quality: f64,
+}
+
+impl Run {
+    pub fn members(&self) -> u64 {
+        self.members.round() as u64
+    }
+
+    fn extend(run: &mut Option<Self>, fit: Option<Fit>, fresh: &[Session]) {
+        let span = fresh.iter().map(|session| session.span).reduce(Span::join);
+        let (Some(Fit { quality, share, pattern }), Some(span)) = (fit, span) else { return };
+        let run = run.get_or_insert(Self {
+            span,
+            flows: 0,
+            members: 0.0,
+            pattern,
+            best_quality: quality,
+        });
+        run.span = run.span.join(span);
+        run.flows += fresh.len() as u64;
+        run.members += share * fresh.len() as f64;
+        if quality > run.best_quality {
+            (run.pattern, run.best_quality) = (pattern, quality);
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Runs {
+    pub beacon: Option<Run>,
+    pub guessing: Option<Run>,
+    pub holding: Option<Run>,
+    /// A session that went much further than the guesses around it.
+    pub breakthrough: Option<Session>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct History {
+    recent: SmallVec<[Session; 1]>,
+    /// How many of the recent sessions are already counted in `runs`.
+    judged: u8,
+    runs: Option<Box<Runs>>,
+}
+
+impl History {
+    pub fn add(&mut self, contact: &Contact<'_>) {
+        if self.recent.len() == KEPT {
+            self.runs = self.runs(contact.triple.service).map(Box::new);
+            self.recent.drain(..KEPT / 2);
+            self.judged = (KEPT / 2) as u8;
+        }
+        self.recent.push(Session::new(contact));
+    }
+
+    pub fn len(&self) -> usize {
+        self.recent.len()
+    }
+
+    pub fn has_runs(&self) -> bool {
+        self.runs.is_some()
+    }
+
+    pub fn pattern(&self) -> Option<Pattern> {
+        (self.recent.len() >= FEWEST_TO_JUDGE).then(|| Pattern::of(&self.in_order()))
+    }
+
+    /// The runs so far, the latest sessions included.
+    pub fn runs(&self, service: Service) -> Option<Runs> {
+        if self.recent.len() < FEWEST_TO_JUDGE {
+            return None;
+        }
+        let mut runs = self.runs.as_deref().cloned().unwrap_or_default();
+        let fresh = self.recent.get(self.judged.into()..).unwrap_or_default();
+        let mut sessions = self.in_order();
+        let pattern = Pattern::of(&sessions);
+        Run::extend(&mut runs.beacon, beacon::fit(service, pattern), fresh);
+        Run::extend(&mut runs.holding, flood::holding_fit(service, pattern), fresh);
+
+        let offered = sessions.len();
+        sessions.retain(|session| session.outcome == Outcome::Served);
+        if sessions.len() >= FEWEST_TO_JUDGE {
+            Run::extend(&mut runs.guessing, brute_force::fit(service, &sessions, offered), fresh);
+        }
+        if let Some(guessing) = &runs.guessing {
+            runs.breakthrough =
+                runs.breakthrough.or_else(|| brute_force::breakthrough(guessing, fresh));
+        }
+        (runs.beacon.is_some() || runs.guessing.is_some() || runs.holding.is_some()).then_some(runs)
+    }
+
+    fn in_order(&self) -> SmallVec<[Session; KEPT]> {
+        let mut sessions = SmallVec::from_slice(&self.recent);
+        sessions.sort_by_key(|session: &Session| session.span.start);
+        sessions
+    }
+}

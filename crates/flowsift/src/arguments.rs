@@ -1,0 +1,148 @@
+//! The command line. Its help comes from the comments here.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use flowsift_detect::Severity;
+use flowsift_flow::MeterSettings;
+
+#[derive(Parser)]
+#[command(version, about)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+
+    /// How many threads to use; never changes a result [default: all cores]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024), display_order = 100)]
+    pub threads: Option<u16>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Find, rank and explain the incidents in captures
+    #[command(after_help = "Exits with 0 on success, 2 on an error, and 1 only for --fail-on.")]
+    Scan(ScanArguments),
+    /// Turn captures into a table of two-way flows
+    Flows(FlowsArguments),
+}
+
+#[derive(Args)]
+pub struct ScanArguments {
+    #[command(flatten)]
+    pub input: InputArguments,
+
+    /// What to write [default: json if FILE ends in .json or .jsonl, else text]
+    #[arg(long, ignore_case = true)]
+    pub format: Option<IncidentFormat>,
+
+    /// Write to FILE instead of standard output
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+
+    /// The lowest severity to list [default: medium for text, else low]
+    #[arg(long, value_name = "SEVERITY", ignore_case = true)]
+    pub min_severity: Option<Level>,
+
+    /// Exit with 1 if there is an incident of this severity or higher
+    #[arg(long, value_name = "SEVERITY", ignore_case = true)]
+    pub fail_on: Option<Level>,
+
+    /// Networks that are yours, besides the private ranges, such as 192.0.2.0/24
+    #[arg(long, value_name = "NETWORK,..", value_delimiter = ',')]
+    pub local: Vec<String>,
+
+    /// Hide incidents by address, network, port or domain, such as "from 10.0.0.5 port 22"; may be repeated
+    #[arg(long, value_name = "RULE")]
+    pub allow: Vec<String>,
+
+    /// Read rules as for --allow from FILE, one a line
+    #[arg(long, value_name = "FILE")]
+    pub allow_list: Vec<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct FlowsArguments {
+    #[command(flatten)]
+    pub input: InputArguments,
+
+    /// Write to FILE (.csv, .jsonl or .parquet) instead of standard output
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+
+    /// What to write [default: by FILE's ending, else csv]
+    #[arg(long, ignore_case = true)]
+    pub format: Option<TableFormat>,
+
+    /// List the sizes, directions and gaps of each flow's first N packets
+    #[arg(long, value_name = "N", default_value_t = MeterSettings::default().first_packets)]
+    pub first_packets: u32,
+
+    /// List each flow's packets and bytes for each of its seconds
+    #[arg(long)]
+    pub per_second: bool,
+}
+
+#[derive(Args)]
+pub struct InputArguments {
+    /// pcap or pcapng files (plain, gzip or zstd), folders of them, or - for standard input
+    #[arg(required = true, value_name = "INPUT")]
+    pub paths: Vec<PathBuf>,
+
+    /// End a flow after this long without a packet
+    #[arg(long, value_name = "SECONDS", default_value_t = MeterSettings::default().idle_timeout, display_order = 50)]
+    idle_timeout: u32,
+
+    /// Report a long flow after this long, and continue it in a new record
+    #[arg(long, value_name = "SECONDS", default_value_t = MeterSettings::default().active_timeout, display_order = 50)]
+    active_timeout: u32,
+
+    /// With this many flows open, report the stalest early
+    #[arg(long, value_name = "N", default_value_t = MeterSettings::default().max_flows, display_order = 50)]
+    max_flows: u32,
+}
+
+impl InputArguments {
+    /// Settings that list no single packets or seconds.
+    pub fn meter_settings(&self) -> MeterSettings {
+        let Self { idle_timeout, active_timeout, max_flows, .. } = *self;
+        MeterSettings {
+            idle_timeout,
+            active_timeout,
+            max_flows,
+            first_packets: 0,
+            per_second: false,
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum IncidentFormat {
+    Text,
+    Json,
+    Eve,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum TableFormat {
+    Csv,
+    #[value(aliases = ["json", "ndjson"])]
+    Jsonl,
+    Parquet,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Level {
+    Low,
+    Medium,
+    High,
+}
+
+impl From<Level> for Severity {
+    fn from(level: Level) -> Self {
+        match level {
+            Level::Low => Self::Low,
+            Level::Medium => Self::Medium,
+            Level::High => Self::High,
+        }
+    }
+}

@@ -1,0 +1,34 @@
+//! The `flowsift` command: arguments and wiring only.
+
+mod arguments;
+mod console;
+mod flows;
+mod output;
+mod scan;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Parser;
+
+use arguments::{Arguments, Command};
+
+/// Flows are allocated on one thread and freed on another, which the system's allocator is slow at.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> ExitCode {
+    run(Arguments::parse()).unwrap_or_else(|error| {
+        console::say(&format!("flowsift: {error:#}"));
+        ExitCode::from(2)
+    })
+}
+
+fn run(arguments: Arguments) -> Result<ExitCode> {
+    let threads = arguments.threads.map_or(0, usize::from);
+    rayon::ThreadPoolBuilder::new().num_threads(threads).build_global()?;
+    match arguments.command {
+        Command::Scan(arguments) => scan::run(&arguments),
+        Command::Flows(arguments) => flows::run(&arguments).map(|()| ExitCode::SUCCESS),
+    }
+}

@@ -1,0 +1,89 @@
+//! `flowsift scan`
+
+use std::fs::File;
+use std::io::{BufWriter, Read, Write};
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use flowsift_detect::{Policy, Severity};
+use flowsift_ingest::Captures;
+use flowsift_report::text::Style;
+use flowsift_report::{eve, json, summary, text};
+
+use crate::arguments::{IncidentFormat, ScanArguments};
+use crate::console;
+use crate::output::{self, Output};
+
+const LONGEST_ALLOW_LIST: u64 = 16_000_000;
+
+pub fn run(arguments: &ScanArguments) -> Result<ExitCode> {
+    let format =
+        arguments.format.unwrap_or(match output::ending(arguments.output.as_deref()).as_deref() {
+            Some("json" | "jsonl" | "ndjson") => IncidentFormat::Json,
+            _ => IncidentFormat::Text,
+        });
+    let is_text = format == IncidentFormat::Text;
+    let shown = arguments
+        .min_severity
+        .map_or(if is_text { Severity::Medium } else { Severity::Low }, Severity::from);
+    let policy = policy(arguments)?;
+    let captures = Captures::open(&arguments.input.paths)?;
+    let mut output = Output::open(arguments.output.as_deref(), &captures)?;
+
+    let settings = arguments.input.meter_settings();
+    let scan = console::with_progress(captures, |captures| {
+        flowsift_engine::scan(captures, settings, &policy)
+    })?;
+    console::warn_about(&scan.intake);
+
+    let colour =
+        output.is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+    let summary_is_on_stdout = is_text && output.is_stdout();
+    let incidents = scan.assessment.incidents.iter().filter(|incident| incident.severity >= shown);
+    let mut out = BufWriter::new(output.writer());
+    let written = match format {
+        IncidentFormat::Text => text::write(&mut out, &scan, Style { shown, colour }),
+        IncidentFormat::Json => json::write(&mut out, incidents),
+        IncidentFormat::Eve => eve::write(&mut out, incidents),
+    };
+    let written = written.and_then(|()| out.flush());
+    drop(out);
+    output.finish(written)?;
+
+    if !summary_is_on_stdout {
+        console::say(&summary::verdict(&scan));
+        summary::closing(&scan, shown).iter().for_each(|line| console::say(line));
+    }
+    let worst = scan.assessment.incidents.first().map(|incident| incident.severity);
+    let has_failed = arguments.fail_on.is_some_and(|level| worst >= Some(level.into()));
+    Ok(ExitCode::from(u8::from(has_failed)))
+}
+
+fn policy(arguments: &ScanArguments) -> Result<Policy> {
+    let mut policy = Policy::default();
+    for network in &arguments.local {
+        policy.local.add(network).context("--local")?;
+    }
+    for rule in &arguments.allow {
+        policy.allowed.add(rule).context("--allow")?;
+    }
+    for path in &arguments.allow_list {
+        let rules = read_text(path).with_context(|| path.display().to_string())?;
+        policy
+            .allowed
+            .add(&rules)
+            .map_err(|error| anyhow!("{}, line {}: {error}", path.display(), error.line))?;
+    }
+    Ok(policy)
+}
+
+fn read_text(path: &Path) -> Result<String> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(LONGEST_ALLOW_LIST + 1).read_to_end(&mut bytes)?;
+    ensure!(
+        bytes.len() as u64 <= LONGEST_ALLOW_LIST,
+        "is larger than the 16 MB that an allow-list may have"
+    );
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}

@@ -1,0 +1,36 @@
+//! Incidents as text for people, as JSON, and as Suricata EVE alerts.
+
+pub mod eve;
+pub mod json;
+pub mod summary;
+pub mod text;
+
+use flowsift_flow::Nanos;
+use jiff::Timestamp;
+
+/// Shows control characters as escapes, so that text from an input cannot drive a terminal.
+pub fn printable(text: &str) -> String {
+    let is_steering =
+        |c: char| c.is_control() || matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
+    text.chars()
+        .map(|c| if is_steering(c) { c.escape_default().to_string() } else { c.to_string() })
+        .collect()
+}
+
+fn timestamp(nanos: Nanos) -> Timestamp {
+    // Every `i64` is in range.
+    Timestamp::from_nanosecond(nanos.into()).unwrap_or_default()
+}
+
+fn rounded(value: f64) -> f64 {
+    (value * 1e4).round() / 1e4
+}
+
+fn id(incident: &flowsift_detect::Incident) -> String {
+    format!("{:012x}", incident.id)
+}
+
+fn write_line(out: &mut impl std::io::Write, value: &impl serde::Serialize) -> std::io::Result<()> {
+    serde_json::to_writer(&mut *out, value)?;
+    out.write_all(b"\n")
+}

@@ -1,0 +1,82 @@
+//! The view for people: the verdict, then one story per host.
+
+use std::collections::HashMap;
+use std::io::{self, Write};
+
+use flowsift_detect::words::counted;
+use flowsift_detect::{Incident, Severity};
+use flowsift_engine::Scan;
+
+use crate::{printable, summary};
+
+const BOLD: &str = "1";
+const FAINT: &str = "2";
+
+#[derive(Clone, Copy)]
+pub struct Style {
+    /// The lowest severity to show.
+    pub shown: Severity,
+    pub colour: bool,
+}
+
+impl Style {
+    fn paint(self, code: &str, text: &str) -> String {
+        if self.colour {
+            format!("\x1b[{code}m{}\x1b[0m", printable(text))
+        } else {
+            printable(text)
+        }
+    }
+}
+
+pub fn write(out: &mut impl Write, scan: &Scan, style: Style) -> io::Result<()> {
+    writeln!(out, "{}", style.paint(BOLD, &summary::verdict(scan)))?;
+    for story in stories(
+        scan.assessment.incidents.iter().filter(|incident| incident.severity >= style.shown),
+    ) {
+        let host = story[0].host.map_or("Several hosts".into(), |host| format!("Host {host}"));
+        writeln!(out, "\n{}", style.paint(BOLD, &host))?;
+        story.into_iter().try_for_each(|incident| write_incident(out, incident, style))?;
+    }
+    writeln!(out)?;
+    summary::closing(scan, style.shown).iter().try_for_each(|line| writeln!(out, "{line}"))
+}
+
+/// Hosts in the order of their best incidents, and each host's incidents in order of time.
+fn stories<'a>(ranked: impl Iterator<Item = &'a Incident>) -> Vec<Vec<&'a Incident>> {
+    let mut by_host = HashMap::<_, Vec<&Incident>>::new();
+    ranked.for_each(|incident| by_host.entry(incident.host).or_default().push(incident));
+    let mut stories: Vec<_> = by_host.into_values().collect();
+    stories.sort_by_key(|story| story[0].rank);
+    stories.iter_mut().for_each(|story| story.sort_by_key(|incident| incident.start));
+    stories
+}
+
+fn write_incident(out: &mut impl Write, incident: &Incident, style: Style) -> io::Result<()> {
+    let colour = match incident.severity {
+        Severity::High => "1;31",
+        Severity::Medium => "1;33",
+        Severity::Low => BOLD,
+    };
+    let label =
+        style.paint(colour, &format!("{} {}", incident.severity.as_str(), incident.kind.as_str()));
+    writeln!(out, "  #{} {label}: {}", incident.rank, printable(&incident.summary))?;
+    let when = format!(
+        "{}, {}",
+        summary::period(incident.start, incident.end),
+        counted(incident.flows, "flow")
+    );
+    let reasons = incident
+        .reasons
+        .iter()
+        .enumerate()
+        .map(|(index, reason)| (if index == 0 { "why" } else { "" }, &reason.text));
+    let lines = [("when", &when)]
+        .into_iter()
+        .chain(reasons)
+        .chain([("outcome", &incident.outcome), ("filter", &incident.filter)]);
+    for (title, text) in lines {
+        writeln!(out, "     {} {}", style.paint(FAINT, &format!("{title:<8}")), printable(text))?;
+    }
+    Ok(())
+}
