@@ -57,6 +57,10 @@ impl FlowColumns {
 impl Layout for FlowColumns {
     type Row = Flow;
 
+    fn expect(&self, flow: &Flow) {
+        flow.statistics.as_deref().into_iter().for_each(flowsift_flow::prefetch);
+    }
+
     fn cells(&self, flow: &Flow, cells: &mut impl Cells) {
         record(flow, cells);
         let statistics = flow.statistics.as_deref();
@@ -94,8 +98,16 @@ fn record(flow: &Flow, cells: &mut impl Cells) {
 
 fn address(ip: IpAddr, buffer: &mut String) -> &str {
     buffer.clear();
-    // Writing to a string cannot fail.
-    let _ = write!(buffer, "{ip}");
+    match ip {
+        // A third of the time that `Display` takes.
+        IpAddr::V4(ip) => {
+            for octet in ip.octets() {
+                buffer.extend(itoa::Buffer::new().format(octet).chars().chain(['.']));
+            }
+            buffer.pop();
+        }
+        IpAddr::V6(ip) => drop(write!(buffer, "{ip}")),
+    }
     buffer
 }
 

@@ -21,4 +21,16 @@ pub trait Layout: Sync {
     type Row: Sync;
 
     fn cells(&self, row: &Self::Row, cells: &mut impl Cells);
+
+    /// Called shortly before a row's turn, so that memory it points to can be fetched.
+    fn expect(&self, _row: &Self::Row) {}
+}
+
+/// The rows, each announced to the layout a little ahead.
+pub(crate) fn announced<'a, L: Layout>(
+    layout: &L,
+    rows: &'a [L::Row],
+) -> impl Iterator<Item = &'a L::Row> {
+    let mut ahead = rows.iter().skip(2);
+    rows.iter().inspect(move |_| ahead.next().into_iter().for_each(|row| layout.expect(row)))
 }

@@ -13,6 +13,7 @@ use parquet::file::writer::{SerializedFileWriter, SerializedPageWriter, TrackedW
 use parquet::schema::types::{ColumnDescPtr, Type};
 use rayon::prelude::*;
 
+use crate::cells::announced;
 use crate::{Cells, Layout};
 
 const ROWS_PER_GROUP: usize = 65_536;
@@ -49,7 +50,7 @@ pub struct Columns {
 impl Columns {
     pub fn from_rows<L: Layout>(layout: &L, rows: &[L::Row]) -> Self {
         let mut columns = Self { rows: rows.len(), ..Self::default() };
-        for row in rows {
+        for row in announced(layout, rows) {
             columns.next = 0;
             layout.cells(row, &mut columns);
         }

@@ -4,16 +4,52 @@ use jiff::Timestamp;
 use jiff::fmt::temporal::DateTimePrinter;
 
 /// Appends a fixed-point number without trailing zeros.
+///
+/// A table's numbers differ in length at random, which costs `itoa` a mispredicted branch or
+/// two each. Here all the digits are made at once, written as one word, and cut to length.
 #[inline(always)]
 pub fn push_number<const PLACES: u32>(out: &mut Vec<u8>, value: u64) {
+    const { assert!(PLACES <= 7) };
     let unit = 10u64.pow(PLACES);
-    out.extend_from_slice(itoa::Buffer::new().format(value / unit).as_bytes());
-    if value % unit != 0 {
-        out.push(b'.');
-        out.extend_from_slice(
-            itoa::Buffer::new().format(value % unit + unit)[1..].trim_end_matches('0').as_bytes(),
-        );
+    let whole = value / unit;
+    if whole < 100_000_000 {
+        let digits = eight_digits(whole);
+        let zeros = (digits | 1 << 56).trailing_zeros() / 8;
+        push_word(out, (digits | ASCII_ZEROS) >> (8 * zeros), 8 - zeros);
+    } else {
+        push_long(out, whole);
     }
+    if PLACES > 0 {
+        // The point takes the place of the zero before the decimals.
+        let digits = eight_digits(value % unit) >> (8 * (7 - PLACES));
+        let text = (digits | ASCII_ZEROS) - u64::from(b'0' - b'.');
+        push_word(out, text, 8 - digits.leading_zeros() / 8);
+    }
+}
+
+const ASCII_ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
+
+/// One decimal digit in each byte, the most significant first.
+#[inline(always)]
+fn eight_digits(value: u64) -> u64 {
+    let fours = (value / 10_000) | ((value % 10_000) << 32);
+    // Multiplying and shifting divides each lane by 100, and then by 10.
+    let hundreds = ((fours * 10_486) >> 20) & 0x0000_007F_0000_007F;
+    let twos = hundreds | ((fours - 100 * hundreds) << 16);
+    let tens = ((twos * 103) >> 10) & 0x000F_000F_000F_000F;
+    tens | ((twos - 10 * tens) << 8)
+}
+
+#[inline(always)]
+fn push_word(out: &mut Vec<u8>, word: u64, length: u32) {
+    let end = out.len() + length as usize;
+    out.extend_from_slice(&word.to_le_bytes());
+    out.truncate(end);
+}
+
+#[cold]
+fn push_long(out: &mut Vec<u8>, value: u64) {
+    out.extend_from_slice(itoa::Buffer::new().format(value).as_bytes());
 }
 
 #[inline]

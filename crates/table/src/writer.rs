@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use parquet::errors::ParquetError;
 use rayon::prelude::*;
 
+use crate::cells::announced;
 use crate::parquet::{Columns, ParquetFile};
 use crate::{Layout, csv, jsonl};
 
@@ -81,7 +82,7 @@ impl<W: Write + Send, L: Layout> Writer<W, L> {
                         // Neighbouring buffers' lengths share a cache line; work on a local one.
                         let mut buffer = std::mem::take(shared);
                         buffer.clear();
-                        rows.iter().for_each(|row| push_row(&mut buffer, layout, row));
+                        announced(layout, rows).for_each(|row| push_row(&mut buffer, layout, row));
                         *shared = buffer;
                     });
                     buffers.iter().try_for_each(|buffer| out.write_all(buffer))?;

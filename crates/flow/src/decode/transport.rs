@@ -19,7 +19,8 @@ pub fn parse<'a>(
     clock: Steady,
 ) -> Result<(Packet, &'a [u8]), Skip> {
     let header = datagram.payload;
-    let port_pair = || Ok::<_, Skip>(Some([u16_at(header, 0)?, u16_at(header, 2)?]));
+    // One word, since a pair of ports in a `Result` is unaligned and stalls the processor.
+    let port_pair = |both: u32| Some([(both >> 16) as u16, both as u16]);
     let (mut tcp_sequence, mut tcp_flags, mut tcp_window) = (0, 0, None);
     let (ports, header_length) = match datagram.proto {
         _ if datagram.is_later_fragment() => (None, 0),
@@ -27,10 +28,13 @@ pub fn parse<'a>(
             tcp_sequence = u32_at(header, 4).unwrap_or(0);
             tcp_flags = u8_at(header, 13).unwrap_or(0);
             tcp_window = u16_at(header, 14).ok();
-            (port_pair()?, usize::from(u8_at(header, 12).unwrap_or(0) >> 4).max(5) * 4)
+            (
+                port_pair(u32_at(header, 0)?),
+                usize::from(u8_at(header, 12).unwrap_or(0) >> 4).max(5) * 4,
+            )
         }
-        UDP => (port_pair()?, 8),
-        SCTP => (port_pair()?, 12),
+        UDP => (port_pair(u32_at(header, 0)?), 8),
+        SCTP => (port_pair(u32_at(header, 0)?), 12),
         ICMP | ICMPV6 => (Some(array::<2>(header, 0)?.map(u16::from)), 8),
         _ => (None, 0),
     };

@@ -63,7 +63,7 @@ pub struct Conversation {
     last_sent: [Nanos; 2],
     burst_start: Nanos,
     payload_bytes: [u64; 2],
-    statistics: Box<Statistics>,
+    pub statistics: Box<Statistics>,
     identity: Identity,
     dns: Option<DnsQueries>,
 }
@@ -270,5 +270,7 @@ fn count_second(seconds: &mut Vec<SecondCounts>, since_start: u64, side: Side, s
 
 /// Names that people choose are short. Reverse lookups for IPv6 are long, at 72 characters.
 fn could_carry_data(name: &str) -> bool {
-    name.len() >= 80 || name.len() > 30 && name.split('.').any(|label| label.len() >= 30)
+    name.len() >= 80
+        || name.len() > 30
+            && name.as_bytes().split(|&byte| byte == b'.').any(|label| label.len() >= 30)
 }

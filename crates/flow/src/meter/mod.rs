@@ -42,9 +42,7 @@ impl Meter {
     pub fn process(&mut self, batch: &Batch) -> Vec<Flow> {
         self.tables.par_iter_mut().zip(&batch.shards).with_max_len(1).for_each(
             |(table, packets)| {
-                for packet in packets {
-                    table.add(packet, &batch.names);
-                }
+                table.add_all(packets, &batch.names);
                 table.expire(batch.clock);
             },
         );

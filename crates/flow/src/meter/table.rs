@@ -11,9 +11,12 @@ use super::{Ended, MeterSettings, tcp};
 use crate::batch::{Names, Packet, SHARDS};
 use crate::clock::Steady;
 use crate::key::FlowKey;
+use crate::prefetch;
 use crate::recent::Recent;
 
 const MOST_REMEMBERED: usize = 7000;
+const GROUP: usize = 32;
+const NO_SLOT: u32 = u32::MAX;
 
 pub struct FlowTable {
     settings: MeterSettings,
@@ -51,14 +54,43 @@ impl FlowTable {
         }
     }
 
+    /// Reaching a flow takes three steps through memory. Each is taken for a whole group of
+    /// packets before the next, so that the waits overlap.
+    pub fn add_all(&mut self, packets: &[Packet], names: &Names) {
+        for group in packets.chunks(GROUP) {
+            let (mut hashes, mut likely_slots) = ([0; GROUP], [NO_SLOT; GROUP]);
+            for (packet, hash) in group.iter().zip(&mut hashes) {
+                *hash = self.hash(&packet.key);
+            }
+            for (&hash, likely) in hashes[..group.len()].iter().zip(&mut likely_slots) {
+                if let Some(&(slot, _)) = self.index.find(widen(hash), |&(_, other)| other == hash)
+                {
+                    prefetch(&self.slots[slot as usize]);
+                    *likely = slot;
+                }
+            }
+            likely_slots.iter().for_each(|&slot| self.prefetch_statistics(slot));
+            for ((packet, hash), likely_slot) in group.iter().zip(hashes).zip(likely_slots) {
+                self.add(packet, hash, likely_slot, names);
+            }
+        }
+    }
+
     #[inline]
-    pub fn add(&mut self, packet: &Packet, names: &Names) {
+    fn prefetch_statistics(&self, slot: u32) {
+        if let Some(Some(open)) = self.slots.get(slot as usize) {
+            prefetch(&*open.statistics);
+        }
+    }
+
+    #[inline]
+    fn add(&mut self, packet: &Packet, hash: u32, likely_slot: u32, names: &Names) {
         self.expire(packet.clock);
-        let hash = self.hash(&packet.key);
-        let found = self.index.find(widen(hash), |&(slot, _)| {
-            self.slots[slot as usize].as_ref().is_some_and(|open| open.key == packet.key)
-        });
-        let Some(&(slot, _)) = found else { return self.open(packet, hash, names) };
+        let holds_flow = |slot: u32| matches!(self.slots.get(slot as usize), Some(Some(open)) if open.key == packet.key);
+        let search =
+            || self.index.find(widen(hash), |&(slot, _)| holds_flow(slot)).map(|&(slot, _)| slot);
+        let found = if holds_flow(likely_slot) { Some(likely_slot) } else { search() };
+        let Some(slot) = found else { return self.open(packet, hash, names) };
         let Some(open) = &mut self.slots[slot as usize] else { return };
 
         let earlier_deadline = open.deadline;
@@ -115,6 +147,10 @@ impl FlowTable {
 
     /// Deals with a slot whose timer was taken. Returns whether its flow ended.
     fn end_or_postpone(&mut self, slot: u32, due: Steady) -> bool {
+        if let Some(soon) = self.timers.upcoming(slot, 8) {
+            prefetch(&self.slots[soon as usize]);
+        }
+        self.prefetch_statistics(self.timers.upcoming(slot, 4).unwrap_or(NO_SLOT));
         let place = &mut self.slots[slot as usize];
         if let Some(open) = place
             && self.timers.was_early(slot, open.deadline)

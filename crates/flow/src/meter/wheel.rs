@@ -77,6 +77,12 @@ impl Wheel {
         (self.tick..self.tick + TICKS).find_map(|tick| self.take_from(tick))
     }
 
+    /// The slot whose timer will be taken `turns` after that of `taken`, in the same tick.
+    pub fn upcoming(&self, taken: u32, turns: usize) -> Option<u32> {
+        let bucket = &self.buckets[(self.positions[taken as usize].tick % TICKS) as usize];
+        bucket.iter().nth_back(turns).copied()
+    }
+
     /// Whether `deadline` lies beyond the tick that the slot's timer was last set for.
     pub fn was_early(&self, slot: u32, deadline: Steady) -> bool {
         self.tick_for(deadline) > self.positions[slot as usize].tick

@@ -13,7 +13,7 @@ use crate::{Problem, Warning};
 use pcap::Pcap;
 use pcapng::Pcapng;
 
-const BUFFER_BYTES: usize = 256 * 1024;
+const BUFFER_BYTES: usize = 128 * 1024;
 /// Longer records are taken as damage. Wireshark stops at far less for network packets.
 const LONGEST_RECORD: usize = 64 << 20;
 /// Enough to tell what a file is.
@@ -96,6 +96,11 @@ impl Capture {
                     return Ok(Some(frame.time));
                 }
                 Record::Packet { frame, length } => {
+                    // The next record's headers load while this one is decoded.
+                    bytes[length..]
+                        .first_chunk::<192>()
+                        .into_iter()
+                        .for_each(flowsift_flow::prefetch);
                     take(frame);
                     *budget -= 1;
                     self.packets += 1;
