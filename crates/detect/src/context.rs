@@ -21,6 +21,8 @@ pub struct Context<'a> {
     local: &'a LocalNetworks,
     /// How many clients each service of each server has served.
     audiences: HashMap<(Address, Service), u32>,
+    /// The client that has used a port, or `None` once there are several.
+    users: HashMap<Service, Option<Address>>,
     /// Servers that face the Internet, with the outsiders' channels that failed.
     pub exposed: HashMap<Address, Vec<Entry<'a>>>,
 }
@@ -28,11 +30,13 @@ pub struct Context<'a> {
 impl<'a> Context<'a> {
     /// Each client's channels must be together in `channels`.
     pub fn new(local: &'a LocalNetworks, channels: impl Iterator<Item = Entry<'a>>) -> Self {
-        let mut audiences = HashMap::default();
+        let (mut audiences, mut users) = (HashMap::default(), HashMap::default());
         let mut exposed = HashMap::<_, Vec<Entry<'a>>>::default();
         for entry @ (triple, channel) in channels {
             if channel.was_answered {
                 *audiences.entry((triple.server, triple.service)).or_default() += 1;
+                let user = users.entry(triple.service).or_insert(Some(triple.client));
+                *user = user.filter(|&user| user == triple.client);
             } else if channel.server_name.is_none() && !local.contains(triple.client.ip()) {
                 exposed.entry(triple.server).or_default().push(entry);
             }
@@ -40,7 +44,7 @@ impl<'a> Context<'a> {
         exposed.retain(|_, failed| {
             failed.chunk_by(crate::state::shard::is_same_client).count() >= FEWEST_STRANGERS
         });
-        Self { local, audiences, exposed }
+        Self { local, audiences, users, exposed }
     }
 
     pub fn is_local(&self, address: Address) -> bool {
@@ -53,6 +57,14 @@ impl<'a> Context<'a> {
             (false, true) => Direction::Inbound,
             (true, true) => Direction::Internal,
         }
+    }
+
+    /// Whether a channel goes to an unnamed outside host, on a port that only its client uses.
+    pub fn is_odd(&self, (triple, channel): Entry<'_>) -> bool {
+        channel.was_served
+            && channel.server_name.is_none()
+            && self.users.get(&triple.service) == Some(&Some(triple.client))
+            && !self.is_local(triple.server)
     }
 
     /// How many clients use this service of this server, this one included.

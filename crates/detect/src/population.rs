@@ -15,7 +15,7 @@ const SAMPLE_SIZE: usize = 1024;
 /// With fewer rows from other hosts, there is no telling what is usual.
 const FEWEST_OTHERS: usize = 8;
 /// DES-HBOS scores, in standard deviations, from not unusual to wholly so.
-const UNUSUAL_SCORES: [f64; 2] = [0.5, 3.0];
+const UNUSUAL_SCORES: [f64; 2] = [0.25, 1.5];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Feature {
@@ -25,14 +25,16 @@ pub enum Feature {
     Failures,
     BytesOut,
     BytesIn,
+    /// Outside hosts without a name, reached on ports that no other host here uses.
+    OddHosts,
     UploadShare,
     Regularity,
     Rarity,
 }
 
-const FEATURES: [Feature; 9] = {
+const FEATURES: [Feature; 10] = {
     use Feature::*;
-    [Hosts, Ports, Flows, Failures, BytesOut, BytesIn, UploadShare, Regularity, Rarity]
+    [Hosts, Ports, Flows, Failures, BytesOut, BytesIn, OddHosts, UploadShare, Regularity, Rarity]
 };
 
 impl Feature {
@@ -44,6 +46,7 @@ impl Feature {
             Self::Failures => "failures",
             Self::BytesOut => "bytes_out",
             Self::BytesIn => "bytes_in",
+            Self::OddHosts => "odd_hosts",
             Self::UploadShare => "upload_share",
             Self::Regularity => "regularity",
             Self::Rarity => "rarity",
@@ -72,6 +75,10 @@ impl Feature {
             Self::Failures => format!("had {} fail", counted(value as u64, "connection")),
             Self::BytesOut => format!("sent {shown}"),
             Self::BytesIn => format!("received {shown}"),
+            Self::OddHosts => format!(
+                "talked to {} on ports that no other host here uses",
+                counted(value as u64, "unnamed outside host")
+            ),
             Self::UploadShare => format!("{shown} of the bytes went out"),
             Self::Regularity => format!("the timing is {shown} regular"),
             Self::Rarity => {
@@ -98,7 +105,8 @@ impl Feature {
     }
 }
 
-/// The behaviour of a host or a channel in its busiest window. What does not apply is NaN.
+/// The behaviour of a host or a channel: amounts in its busiest window, and regularity and rarity
+/// overall. What does not apply is NaN.
 #[derive(Clone, Copy, Debug)]
 pub struct Profile {
     pub client: Address,
@@ -117,9 +125,19 @@ impl Profile {
             .with(Feature::UploadShare, sent / (sent + received))
     }
 
-    pub fn of_host(address: Address, host: &Host) -> Self {
+    /// `channels` are all of the host's own, in order.
+    pub fn of_host(
+        address: Address,
+        host: &Host,
+        channels: &[Entry<'_>],
+        context: &Context<'_>,
+    ) -> Self {
         let window = host.windows.busiest();
+        let by_server = channels.chunk_by(|one, other| one.0.server == other.0.server);
+        let odd_hosts =
+            by_server.filter(|entries| entries.iter().any(|&entry| context.is_odd(entry)));
         Self::of_window(address, window)
+            .with(Feature::OddHosts, odd_hosts.count() as f64)
             .with(Feature::Hosts, window.extra.servers.count() as f64)
             .with(Feature::Ports, window.extra.services.count() as f64)
     }
@@ -228,11 +246,14 @@ impl Population {
         let mut deviations = Vec::new();
         for (feature, contribution) in FEATURES.into_iter().zip(explanation.contributions) {
             let value = profile.values[feature as usize];
+            let is_clearly_above = |high: f64| {
+                if feature.is_amount() { value >= 3.0 * high.max(1.0) } else { value >= high + 0.5 }
+            };
             if contribution > 0.0
                 && let Some(usual) =
-                    self.usual(feature, profile.client).filter(|&[_, high]| value > high)
+                    self.usual(feature, profile.client).filter(|&[_, high]| is_clearly_above(high))
             {
-                let time = if feature.is_amount() {
+                let time = if feature.is_amount() && feature != Feature::OddHosts {
                     format!(" in {}", crate::words::duration(profile.seconds))
                 } else {
                     String::new()

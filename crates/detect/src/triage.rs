@@ -29,6 +29,10 @@ struct View<'a> {
 }
 
 impl<'a> View<'a> {
+    fn channels_of(&self, client: Address) -> &[Entry<'a>] {
+        let start = self.channels.partition_point(|(triple, _)| triple.client < client);
+        &self.channels[start..self.channels.partition_point(|(triple, _)| triple.client <= client)]
+    }
     fn clients(&self) -> impl Iterator<Item = (Address, &[Entry<'a>])> {
         self.channels.chunk_by(is_same_client).map(|channels| (channels[0].0.client, channels))
     }
@@ -63,7 +67,7 @@ pub fn assess(shards: &[Shard], policy: &Policy, seen: Seen) -> Assessment {
                 );
                 lateral
                     .filter(is_reportable)
-                    .map(|finding| with_population(finding, view.shard, &surroundings))
+                    .map(|finding| with_population(finding, view, &surroundings))
                     .or_else(|| {
                         let is_visitor = !surroundings.context.is_local(client)
                             && is_inbound(channels[0], &surroundings.context);
@@ -124,8 +128,8 @@ fn survey<'a>(views: &[View<'a>], policy: &'a Policy) -> (Surroundings<'a>, u64)
         clients.filter(|(_, _, channels)| !is_inbound(channels[0], &context))
     };
     let hosts: Vec<_> = residents()
-        .filter_map(|(shard, client, _)| {
-            Some((client.fingerprint(), (client, shard.hosts.get(&client)?)))
+        .filter_map(|(shard, client, channels)| {
+            Some((client.fingerprint(), (client, shard.hosts.get(&client)?, channels)))
         })
         .collect();
     let channels = residents()
@@ -134,7 +138,13 @@ fn survey<'a>(views: &[View<'a>], policy: &'a Policy) -> (Surroundings<'a>, u64)
         .collect();
     let clients = hosts.len() as u64;
     let (hosts, channels) = rayon::join(
-        || Population::new(hosts, |(client, host)| Profile::of_host(client, host), ""),
+        || {
+            Population::new(
+                hosts,
+                |(client, host, channels)| Profile::of_host(client, host, channels, &context),
+                "",
+            )
+        },
         || Population::new(channels, |entry| Profile::of_channel(entry, &context), " per service"),
     );
     (Surroundings { context, hosts, channels }, clients)
@@ -159,7 +169,7 @@ fn known_kinds(view: &View<'_>, surroundings: &Surroundings<'_>) -> Vec<Finding>
     findings
         .into_iter()
         .filter(is_reportable)
-        .map(|finding| with_population(finding, view.shard, surroundings))
+        .map(|finding| with_population(finding, view, surroundings))
         .collect()
 }
 
@@ -169,10 +179,11 @@ fn repeated_sessions(channels: &[Entry<'_>], surroundings: &Surroundings<'_>) ->
         .iter()
         .filter_map(|&entry| Some((entry, entry.1.history.runs(entry.0.service)?)))
         .collect();
-    let mut siblings = beacon::Siblings::default();
-    for (entry, runs) in &runs {
-        runs.beacon.iter().for_each(|run| siblings.add(*entry, run, surroundings));
+    if runs.is_empty() {
+        return Vec::new();
     }
+    let beacons = runs.iter().filter(|(_, runs)| runs.beacon.is_some()).map(|(entry, _)| *entry);
+    let siblings = beacon::Siblings::new(channels, beacons, surroundings);
     let judged = runs.iter().filter_map(|&(entry, ref runs)| {
         let guessing = runs.guessing.as_ref().and_then(|run| {
             flood::of_requests(entry, run)
@@ -181,9 +192,13 @@ fn repeated_sessions(channels: &[Entry<'_>], surroundings: &Surroundings<'_>) ->
         let holding = runs.holding.as_ref().map(|run| flood::of_held_connections(entry, run));
         let beacon =
             runs.beacon.as_ref().map(|run| beacon::judge(entry, run, &siblings, surroundings));
+        let reconnections = runs
+            .guessing
+            .as_ref()
+            .and_then(|run| beacon::of_reconnections(entry, run, surroundings));
         // Tools guess at a steady pace, so clear guessing is no beacon, however regular.
         let is_clear = |finding: &Finding| finding.evidence() >= MEDIUM;
-        let candidates = [holding, guessing, beacon].into_iter().flatten();
+        let candidates = [holding, guessing, beacon, reconnections].into_iter().flatten();
         candidates.reduce(|best, next| {
             if is_clear(&best) || best.evidence() >= next.evidence() { best } else { next }
         })
@@ -194,14 +209,19 @@ fn repeated_sessions(channels: &[Entry<'_>], surroundings: &Surroundings<'_>) ->
 /// Adds what DES-HBOS finds unusual about the host or channel behind a finding.
 fn with_population(
     mut finding: Finding,
-    shard: &Shard,
+    view: &View<'_>,
     surroundings: &Surroundings<'_>,
 ) -> Finding {
+    let shard = view.shard;
     let deviations = match finding.subject {
-        Some(Subject::Host(client)) => shard
-            .hosts
-            .get(&client)
-            .map(|host| surroundings.hosts.deviations(&Profile::of_host(client, host))),
+        Some(Subject::Host(client)) => shard.hosts.get(&client).map(|host| {
+            surroundings.hosts.deviations(&Profile::of_host(
+                client,
+                host,
+                view.channels_of(client),
+                &surroundings.context,
+            ))
+        }),
         Some(Subject::Channel(triple)) => (shard.channels.get_key_value(&triple)).map(|entry| {
             surroundings.channels.deviations(&Profile::of_channel(entry, &surroundings.context))
         }),

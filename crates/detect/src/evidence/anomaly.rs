@@ -9,9 +9,12 @@ use crate::span::Span;
 use crate::state::channel::Entry;
 use crate::state::host::Host;
 use crate::state::window::Window;
+use crate::words::{bytes, count, counted, list};
 
 /// How many times the usual amount.
-const EXCESS: [f64; 2] = [8.0, 200.0];
+const EXCESS: [f64; 2] = [30.0, 1000.0];
+const EXCESS_OF_ODD_HOSTS: [f64; 2] = [8.0, 200.0];
+const FEWEST_ODD_CHANNELS: usize = 6;
 
 /// A handful of small flows is never worth an analyst's time, however rare.
 fn has_substance<Extra>(window: &Window<Extra>) -> bool {
@@ -35,19 +38,34 @@ fn on_host(
     channels: &[Entry<'_>],
     surroundings: &Surroundings<'_>,
 ) -> Option<Finding> {
-    let window = Some(host.windows.busiest()).filter(|window| has_substance(window))?;
+    let (window, context) = (host.windows.busiest(), &surroundings.context);
+    let is_odd = |entry: &&Entry<'_>| context.is_odd(**entry);
+    if !has_substance(window)
+        && channels.iter().filter(is_odd).nth(FEWEST_ODD_CHANNELS - 1).is_none()
+    {
+        return None;
+    }
     let client = channels.first()?.0.client;
-    let deviations = surroundings.hosts.deviations(&Profile::of_host(client, host));
+    let deviations =
+        surroundings.hosts.deviations(&Profile::of_host(client, host, channels, context));
     let amount = amount(&deviations)?;
-    let active = channels.iter().filter(|(_, channel)| channel.span.is_near(window.span, 0));
+    let is_about_odd_hosts =
+        deviations.iter().any(|deviation| deviation.feature == Feature::OddHosts);
+    let active = channels.iter().filter(|entry| {
+        if is_about_odd_hosts { is_odd(entry) } else { entry.1.span.is_near(window.span, 0) }
+    });
+    let (span, flows) = if is_about_odd_hosts {
+        (
+            active.clone().map(|(_, channel)| channel.span).reduce(Span::join)?,
+            active.clone().map(|(_, channel)| channel.flows).sum(),
+        )
+    } else {
+        (window.span, window.flows.into())
+    };
     let (triple, channel) = active.clone().max_by_key(|(_, channel)| channel.flows)?;
-    let scope = Scope::new(active.map(|(triple, _)| *triple), window.span);
-    let mut finding = Finding::new(
-        Kind::Anomaly,
-        scope,
-        window.flows.into(),
-        (**triple, channel.first_client_port),
-    );
+    let scope = Scope::new(active.map(|(triple, _)| *triple), span);
+    let mut finding =
+        Finding::new(Kind::Anomaly, scope, flows, (**triple, channel.first_client_port));
     describe(
         &mut finding,
         &format!("{client} behaved unlike the other hosts"),
@@ -55,7 +73,7 @@ fn on_host(
         deviations,
         amount,
     );
-    if host.windows.is_habit() {
+    if host.windows.is_habit() && !is_about_odd_hosts {
         finding.doubt(habit_doubt(host.windows.count()));
     }
     if let Some(doubt) = swarm_doubt(swarm_size(channels)) {
@@ -85,22 +103,28 @@ fn on_channel(entry: Entry<'_>, surroundings: &Surroundings<'_>) -> Option<Findi
     Some(finding)
 }
 
-/// One large amount is a download or a backup, so the second largest excess counts.
+/// One large amount is a download or a backup, so it takes two, or else contacts that are odd
+/// in themselves.
 fn amount(deviations: &[Deviation]) -> Option<f64> {
-    let excess =
-        |deviation: &Deviation| deviation.reason.value / deviation.reason.usual[1].max(5.0);
-    let is_volume =
-        |deviation: &&Deviation| matches!(deviation.feature, Feature::BytesOut | Feature::BytesIn);
-    let amounts = || deviations.iter().filter(|deviation| deviation.feature.is_amount());
-    // Acknowledgements make any large transfer large both ways, so volume counts once.
-    let volume = amounts().filter(is_volume).map(excess).reduce(f64::max);
-    let mut excesses: Vec<f64> =
-        amounts().filter(|deviation| !is_volume(deviation)).map(excess).chain(volume).collect();
-    excesses.sort_by(|one, other| other.total_cmp(one));
-    let alone = strength(*excesses.first()?, EXCESS).min(0.4);
-    let together = excesses.get(1).map_or(0.0, |&second| strength(second, EXCESS));
+    let excess_in = |features: &[Feature], least_usual: f64| {
+        let matching = deviations.iter().filter(|deviation| features.contains(&deviation.feature));
+        matching
+            .map(|Deviation { reason, .. }| reason.value / reason.usual[1].max(least_usual))
+            .fold(0.0, f64::max)
+    };
+    // Features that rise together count once: acknowledgements make any transfer large both ways.
+    let mut excesses = [
+        excess_in(&[Feature::BytesOut, Feature::BytesIn], 10_000.0),
+        excess_in(&[Feature::Hosts, Feature::Ports], 5.0),
+        excess_in(&[Feature::Flows, Feature::Failures], 5.0),
+    ];
+    excesses.sort_by(f64::total_cmp);
+    let alone = strength(excesses[2], EXCESS).min(0.4);
+    let together = strength(excesses[1], EXCESS);
+    let odd = strength(excess_in(&[Feature::OddHosts], 2.0), EXCESS_OF_ODD_HOSTS);
     let unusualness: f64 = deviations.iter().map(|deviation| deviation.reason.contribution).sum();
-    Some(alone.max(together) * unusualness).filter(|&amount| amount >= 0.25)
+    Some(alone.max(together).max(odd) * (0.75 + 0.25 * unusualness))
+        .filter(|&amount| amount >= 0.25)
 }
 
 fn describe<Extra>(
@@ -112,14 +136,13 @@ fn describe<Extra>(
 ) {
     let traits =
         deviations.iter().map(|deviation| deviation.feature.observation(deviation.reason.value));
-    finding.summary =
-        format!("{who}: {}, in {}", crate::words::list(traits, 0), Span::words(window.span));
+    finding.summary = format!("{who}: {}", list(traits, 0));
     finding.outcome = format!(
-        "{} of {} failed; it sent {} and received {}",
-        crate::words::count(window.failures.into()),
-        crate::words::counted(window.flows.into(), "connection"),
-        crate::words::bytes(window.bytes_out as f64),
-        crate::words::bytes(window.bytes_in as f64),
+        "in its busiest 5 min, {} of {} failed; it sent {} and received {}",
+        count(window.failures.into()),
+        counted(window.flows.into(), "connection"),
+        bytes(window.bytes_out as f64),
+        bytes(window.bytes_in as f64),
     );
     finding.rest_on(amount, deviations.into_iter().map(|deviation| deviation.reason));
 }

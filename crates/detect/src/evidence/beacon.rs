@@ -9,7 +9,7 @@ use crate::endpoint::Service;
 use crate::finding::{Finding, clue, ramp, strength};
 use crate::state::channel::Entry;
 use crate::state::pattern::Pattern;
-use crate::state::runs::{Fit, Run};
+use crate::state::runs::{Belonging, Fit, Run};
 use crate::words::{bytes, count, duration, percent};
 
 /// Software that calls a bare address on a timer is rare; software that calls a name is not.
@@ -17,7 +17,10 @@ const TO_ADDRESS: [f64; 2] = [15.0, 200.0];
 const TO_NAME: [f64; 2] = [40.0, 1000.0];
 /// Connectivity and update checks run every few minutes, as do outside monitors.
 const LIKE_A_CHECK: [f64; 2] = [100.0, 3000.0];
+const RECONNECTIONS: [f64; 2] = [150.0, 5000.0];
 const CHECK_PERIOD_SECONDS: f64 = 240.0;
+/// Regular calls that send more are an upload in parts.
+const LARGEST_CALL_BYTES: f64 = 100_000.0;
 
 /// DNS, DHCP, NTP, NetBIOS, SSDP, mDNS and LLMNR repeat by design.
 const PERIODIC_UDP_PORTS: [u16; 11] = [53, 67, 68, 123, 137, 138, 546, 547, 1900, 5353, 5355];
@@ -36,13 +39,13 @@ pub fn fit(service: Service, pattern: Pattern) -> Option<Fit> {
         service.proto == TCP || service.proto == UDP && !PERIODIC_UDP_PORTS.contains(&service.port);
     let fit = Fit {
         quality: regularity(&pattern) * likeness(&pattern),
-        share: pattern.check_ins_per_session,
+        members: Belonging::Each(pattern.check_ins_per_session),
         pattern,
     };
-    (can_beacon && regularity(&pattern) >= 0.5).then_some(fit)
+    (can_beacon && pattern.bytes[0] < LARGEST_CALL_BYTES && regularity(&pattern) >= 0.5)
+        .then_some(fit)
 }
 
-/// `siblings` are the client's other runs.
 pub fn judge(
     entry: Entry<'_>,
     run: &Run,
@@ -75,11 +78,7 @@ pub fn judge(
             percent(pattern.failed_share)
         )
     } else {
-        format!(
-            "the server answered; a typical call sent {} and received {}",
-            bytes(pattern.bytes[0]),
-            bytes(pattern.bytes[1])
-        )
+        answered(pattern)
     };
 
     // A burst of retries is regular too, but is soon over.
@@ -137,25 +136,75 @@ pub fn judge(
     finding
 }
 
+/// An implant that loses its controller calls again at once, and keeps no steady time. `run` is
+/// of like-sized sessions.
+pub fn of_reconnections(
+    entry: Entry<'_>,
+    run: &Run,
+    surroundings: &Surroundings<'_>,
+) -> Option<Finding> {
+    let ((triple, channel), repeats) = (entry, run.members());
+    let context = &surroundings.context;
+    if channel.server_name.is_some()
+        || context.direction(triple) != Direction::Outbound
+        || context.audience(triple) > 2
+    {
+        return None;
+    }
+    let mut finding = Finding::on_channel(Kind::Beacon, entry, run.span, run.flows);
+    finding.summary = format!(
+        "{} kept reconnecting to {}, {} times",
+        triple.client,
+        finding.server(),
+        count(repeats)
+    );
+    finding.outcome = answered(&run.pattern);
+    let text = format!(
+        "opened {} near-identical sessions in {}; ordinary software stays under {}",
+        count(repeats),
+        run.span.words(),
+        RECONNECTIONS[0]
+    );
+    finding.support(
+        strength(repeats as f64, RECONNECTIONS),
+        clue("repeats", repeats as f64, [0.0, RECONNECTIONS[0]], text),
+    );
+    Some(finding)
+}
+
+fn answered(pattern: &Pattern) -> String {
+    format!(
+        "the server answered; a typical call sent {} and received {}",
+        bytes(pattern.bytes[0]),
+        bytes(pattern.bytes[1])
+    )
+}
+
 fn is_dead(run: &Run) -> bool {
     run.pattern.failed_share >= 0.8
 }
 
-/// Counts of one client's periodic channels.
-#[derive(Default)]
+/// What else a client keeps calling.
 pub struct Siblings {
     internal: usize,
     dead_and_named: usize,
 }
 
 impl Siblings {
-    pub fn add(
-        &mut self,
-        (triple, channel): Entry<'_>,
-        run: &Run,
+    /// `beacons` are those of the client's `channels` that have a regular run.
+    pub fn new<'a>(
+        channels: &[Entry<'_>],
+        beacons: impl Iterator<Item = Entry<'a>>,
         surroundings: &Surroundings<'_>,
-    ) {
-        self.internal += usize::from(surroundings.context.direction(triple) == Direction::Internal);
-        self.dead_and_named += usize::from(is_dead(run) && channel.server_name.is_some());
+    ) -> Self {
+        let is_internal =
+            |(triple, _): &Entry<'_>| surroundings.context.direction(triple) == Direction::Internal;
+        let is_unreachable = |(_, channel): &&Entry<'_>| {
+            channel.server_name.is_some() && channel.probes >= 4 && !channel.was_answered
+        };
+        Self {
+            internal: beacons.filter(is_internal).count(),
+            dead_and_named: channels.iter().filter(is_unreachable).count(),
+        }
     }
 }

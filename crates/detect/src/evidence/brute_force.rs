@@ -1,5 +1,6 @@
 //! Brute force: many short sessions with one service, all about the same size.
 
+use flowsift_flow::SECOND;
 use flowsift_flow::protocol::TCP;
 
 use super::Surroundings;
@@ -10,7 +11,7 @@ use crate::finding::{Finding, clue, strength};
 use crate::span::{HOUR, seconds_between};
 use crate::state::channel::Entry;
 use crate::state::pattern::{Pattern, Session};
-use crate::state::runs::{Fit, Run};
+use crate::state::runs::{Belonging, Fit, Run};
 use crate::words::{bytes, count, duration, percent};
 
 /// FTP, SSH, Telnet, RDP and VNC, where people type passwords.
@@ -19,6 +20,10 @@ const WEB_PORTS: [u16; 6] = [80, 443, 3128, 8000, 8080, 8443];
 
 /// Servers pause after a wrong password, so such sessions last seconds.
 const STALLED_SECONDS: f64 = 1.5;
+
+pub fn is_login(service: Service) -> bool {
+    LOGIN_PORTS.contains(&service.port)
+}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Manner {
@@ -33,28 +38,24 @@ enum Manner {
 
 impl Manner {
     fn of(service: Service, pattern: &Pattern) -> Option<Self> {
-        let is_login = LOGIN_PORTS.contains(&service.port);
+        let is_login = is_login(service);
         let is_stalled =
             (STALLED_SECONDS..if is_login { 120.0 } else { 30.0 }).contains(&pattern.duration);
         let is_exchange = pattern.bytes[0] + pattern.bytes[1] < 50_000.0 && pattern.bytes[1] > 0.0;
-        match () {
-            () if service.proto != TCP || !is_exchange => None,
-            () if is_login && is_stalled && pattern.gap <= 600.0 => Some(Self::StalledLogin),
-            () if is_login && pattern.duration < STALLED_SECONDS && pattern.gap <= 10.0 => {
-                Some(Self::QuickLogin)
-            }
-            () if is_stalled
-                && pattern.concurrency() >= 0.3
-                && !WEB_PORTS.contains(&service.port) =>
-            {
-                Some(Self::Stalled)
-            }
-            () if pattern.duration < 30.0
-                && (pattern.gap < 1.0 || pattern.concurrency() >= 0.5) =>
-            {
-                Some(Self::Rapid)
-            }
-            () => None,
+        let is_web = WEB_PORTS.contains(&service.port);
+        // Passwords of different lengths, and the same refusal.
+        let is_varied = (1.0..32.0).contains(&pattern.request_range);
+        if service.proto != TCP || !is_exchange {
+            None
+        } else if is_login && is_stalled {
+            (pattern.gap <= 600.0).then_some(Self::StalledLogin)
+        } else if is_login {
+            (pattern.duration < STALLED_SECONDS && pattern.gap <= 30.0).then_some(Self::QuickLogin)
+        } else if is_stalled && !is_web {
+            (pattern.concurrency() >= 0.1).then_some(Self::Stalled)
+        } else {
+            let is_rapid = is_back_to_back(pattern) || is_varied && pattern.gap <= 5.0;
+            (is_rapid && pattern.duration < 30.0).then_some(Self::Rapid)
         }
     }
 
@@ -73,25 +74,32 @@ impl Manner {
     }
 }
 
-/// `served` are the sessions that carried data, out of `offered`.
-pub fn fit(service: Service, served: &[Session], offered: usize) -> Option<Fit> {
+fn is_back_to_back(pattern: &Pattern) -> bool {
+    pattern.gap < 1.0 || pattern.concurrency() >= 0.4
+}
+
+/// `served` are the sessions that carried data.
+pub fn fit(service: Service, served: &[Session]) -> Option<Fit> {
     let pattern = Pattern::of(served);
     let tolerance = Manner::of(service, &pattern)?.tolerance();
     let alike =
         served.iter().filter(|session| pattern.resembles(session, tolerance)).count() as f64;
     let quality = alike / served.len() as f64;
-    (quality >= 0.5).then_some(Fit { quality, share: alike / offered as f64, pattern })
+    (quality >= 0.5).then_some(Fit { quality, pattern, members: Belonging::Alike(tolerance) })
 }
 
 /// A session, during the guessing or soon after, that went much further than a guess.
-pub fn breakthrough(run: &Run, sessions: &[Session]) -> Option<Session> {
+pub fn breakthrough(service: Service, run: &Run, sessions: &[Session]) -> Option<Session> {
+    // A web server has other uses, so there only what comes at once says anything.
+    let grace =
+        if Manner::of(service, &run.pattern)? == Manner::Rapid { 10 * SECOND } else { HOUR };
     let Pattern { bytes: [sent, received], duration, .. } = run.pattern;
     sessions.iter().copied().find(|session| {
         let is_larger = session.total_bytes() >= 2.0 * (sent + received) + 200.0;
         let is_longer = session.span.seconds() >= (10.0 * duration).max(150.0)
             && session.total_bytes() > sent + received;
         session.span.start > run.span.start
-            && session.span.is_near(run.span, HOUR)
+            && session.span.is_near(run.span, grace)
             && (is_larger || is_longer)
     })
 }
@@ -104,6 +112,12 @@ pub fn judge(
 ) -> Option<Finding> {
     let (triple, pattern, guesses) = (entry.0, &run.pattern, run.members());
     let manner = Manner::of(triple.service, pattern)?;
+    let direction = surroundings.context.direction(triple);
+    // Unhurried calls to an outside server are judged as a beacon.
+    let is_hurried = is_back_to_back(pattern) && run.span.seconds() <= 3.0 * guesses as f64;
+    if direction == Direction::Outbound && !is_login(triple.service) && !is_hurried {
+        return None;
+    }
     let amounts = manner.amounts();
     let span = breakthrough.map_or(run.span, |session| run.span.join(session.span));
     let mut finding = Finding::on_channel(Kind::BruteForce, entry, span, run.flows);
@@ -136,7 +150,7 @@ pub fn judge(
         amounts[0]
     );
     finding.support(amount, clue("attempts", guesses as f64, [0.0, amounts[0]], text));
-    let alike_share = guesses as f64 / run.flows as f64;
+    let alike_share = (guesses as f64 / run.flows as f64).min(1.0);
     let text = format!(
         "{} of its sessions carried about {}, as refused logins do; real use varies in size",
         percent(alike_share),
@@ -159,8 +173,7 @@ pub fn judge(
         );
         finding.doubt(clue("jitter", pattern.jitter, [0.02, 1.0], text));
     }
-    let is_internal = surroundings.context.direction(triple) == Direction::Internal;
-    if manner == Manner::Rapid && is_internal && entry.1.windows.is_habit() {
+    if manner == Manner::Rapid && direction == Direction::Internal && entry.1.windows.is_habit() {
         finding.doubt(super::habit_doubt(entry.1.windows.count()));
     }
     Some(finding)

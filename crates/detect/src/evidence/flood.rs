@@ -8,15 +8,15 @@ use crate::filter::{Members, Scope};
 use crate::finding::{Finding, Subject, clue, strength};
 use crate::state::channel::Entry;
 use crate::state::pattern::Pattern;
-use crate::state::runs::{Fit, Run};
+use crate::state::runs::{Belonging, Fit, Run};
 use crate::state::target::Burst;
 use crate::words::{bytes, count, counted, duration, percent};
 
 /// In connection attempts, or the packets that count for as much.
 const PRESSURE: [f64; 2] = [500.0, 5000.0];
 const PRESSURE_PER_SECOND: [f64; 2] = [40.0, 300.0];
-const REQUESTS: [f64; 2] = [1000.0, 10_000.0];
-const REQUESTS_PER_SECOND: f64 = 40.0;
+const REQUESTS: [f64; 2] = [800.0, 8000.0];
+const REQUESTS_PER_SECOND: f64 = 20.0;
 const HELD_CONNECTIONS: [f64; 2] = [100.0, 1000.0];
 
 /// Traffic that got no service.
@@ -76,10 +76,14 @@ pub fn of_packets(victim: Address, burst: &Burst) -> Finding {
     finding
 }
 
-/// Identical requests, too fast to be guesses that wait for their answers.
+/// Near-identical requests, faster than guessing usually runs.
 pub fn of_requests(entry: Entry<'_>, run: &Run) -> Option<Finding> {
-    let (requests, rate) = (run.flows as f64, run.flows as f64 / run.span.seconds().max(1.0));
-    if rate < REQUESTS_PER_SECOND || requests < REQUESTS[0] / 2.0 {
+    let requests = run.members() as f64;
+    let rate = requests / run.span.seconds().max(1.0);
+    if rate < REQUESTS_PER_SECOND
+        || requests < REQUESTS[0]
+        || super::brute_force::is_login(entry.0.service)
+    {
         return None;
     }
     let mut finding = Finding::on_channel(Kind::Flood, entry, run.span, run.flows);
@@ -111,7 +115,7 @@ pub fn holding_fit(service: Service, pattern: Pattern) -> Option<Fit> {
     let is_unfinished = (1.0..4000.0).contains(&pattern.bytes[0]) && pattern.bytes[1] < 1000.0;
     let is_holding = pattern.duration >= 15.0 && pattern.concurrency() >= HELD_CONNECTIONS[0] / 2.0;
     (service.proto == TCP && is_unfinished && is_holding && pattern.failed_share < 0.5)
-        .then_some(Fit { quality: 1.0, share: 1.0, pattern })
+        .then_some(Fit { quality: 1.0, pattern, members: Belonging::Each(1.0) })
 }
 
 pub fn of_held_connections(entry: Entry<'_>, run: &Run) -> Finding {

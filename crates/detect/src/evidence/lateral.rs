@@ -85,13 +85,14 @@ fn judge(logins: &[Entry<'_>], suspicion: Option<&str>) -> Option<Finding> {
         return Some(finding);
     }
 
-    let steps =
-        arrivals.windows(2).map(|pair| seconds_between(pair[0].1.span.start, pair[1].1.span.start));
-    let step = Quartiles::of(steps).median;
-    if step < 2.0 && services.iter().all(|service| service.port == SSH) {
+    let last_arrival = arrivals.last()?.1.span.start;
+    let step = seconds_between(first_channel.span.start, last_arrival) / (hosts - 1) as f64;
+    let stay = Quartiles::of(logins.iter().map(|(_, channel)| channel.span.seconds())).median;
+    let is_in_parallel = step < 2.0 || step < 7.0 && stay > 6.0 * step;
+    if is_in_parallel && services.iter().all(|service| service.port == SSH) {
         let text =
             format!("but it reached them {} apart, as configuration tools do", duration(step));
-        finding.doubt(clue("seconds_between_hosts", step, [2.0, 3600.0], text));
+        finding.doubt(clue("seconds_between_hosts", step, [7.0, 3600.0], text));
     }
     let returns =
         Quartiles::of(logins.iter().map(|(_, channel)| channel.windows.count().into())).median;

@@ -35,12 +35,17 @@ fn episodes<'a, 'b>(
     channels.chunk_by(move |one, next| next.1.span.start.saturating_sub(one.1.span.start) <= gap)
 }
 
-/// How many peers a client has in the manner of peer-to-peer software: unnamed hosts in
-/// different networks, each on a high port of its own.
+/// How many peers a client has in the manner of peer-to-peer software: unnamed hosts, each on a
+/// high port of its own, and some of them gone.
 fn swarm_size(channels: &[Entry<'_>]) -> usize {
     let peers = channels
         .iter()
         .filter(|(triple, channel)| triple.service.port >= 1024 && channel.server_name.is_none());
+    if peers.clone().filter(|(_, channel)| !channel.was_answered).count()
+        < peers.clone().count() / 10
+    {
+        return 0;
+    }
     let mut peers: Vec<_> = peers.map(|(triple, _)| (triple.service.port, triple.server)).collect();
     peers.sort_unstable();
     let lone =

@@ -18,6 +18,7 @@ use crate::words::{count, counted, list, percent};
 const PORTS: [f64; 2] = [12.0, 100.0];
 const NEIGHBOURS: [f64; 2] = [16.0, 128.0];
 const SCATTERED_HOSTS: [f64; 2] = [40.0, 300.0];
+const BLOCK_TARGETS: [f64; 2] = [30.0, 300.0];
 const FEWEST_PROBES: usize = 6;
 const WEAKEST: f64 = 0.3;
 const TRACEROUTE_PORTS: std::ops::Range<u16> = 33434..33690;
@@ -31,6 +32,8 @@ enum Shape {
     Neighbours,
     /// One service on addresses anywhere.
     Scattered,
+    /// A few TCP ports on each of a few neighbouring addresses.
+    Block,
 }
 
 impl Shape {
@@ -39,6 +42,7 @@ impl Shape {
             Self::Ports => PORTS,
             Self::Neighbours => NEIGHBOURS,
             Self::Scattered => SCATTERED_HOSTS,
+            Self::Block => BLOCK_TARGETS,
         }
     }
 
@@ -48,6 +52,7 @@ impl Shape {
             Self::Ports => (service.proto, 0, Some(*server)),
             Self::Neighbours => (service.proto, service.port, Some(server.neighbourhood())),
             Self::Scattered => (service.proto, service.port, None),
+            Self::Block => (service.proto, 0, Some(server.neighbourhood())),
         }
     }
 
@@ -72,9 +77,10 @@ impl Shape {
                 }
             }
             // Leftovers of closed connections go to scattered hosts.
-            Self::Scattered if channel.first_outcome == Outcome::Stray => 0.0,
+            Self::Scattered | Self::Block if channel.first_outcome == Outcome::Stray => 0.0,
+            Self::Block if !is_tcp || service.port >= FIRST_EPHEMERAL_PORT => 0.0,
             Self::Scattered if channel.was_answered => 0.1,
-            Self::Neighbours if channel.was_answered => 0.5,
+            Self::Neighbours | Self::Block if channel.was_answered => 0.5,
             _ => 1.0,
         };
         // Monitoring and stubborn clients come back; scanners move on.
@@ -104,12 +110,15 @@ pub fn find(channels: &[Entry<'_>]) -> Vec<Scan> {
         return Vec::new();
     }
     let mut parts = Vec::new();
-    for shape in [Shape::Ports, Shape::Neighbours, Shape::Scattered] {
+    for shape in [Shape::Ports, Shape::Neighbours, Shape::Scattered, Shape::Block] {
         // A client that looked a host up, or named it, was not searching for it.
         let is_candidate =
             |(_, channel): &Entry<'_>| shape == Shape::Ports || channel.server_name.is_none();
         let mut candidates: Vec<Entry<'_>> =
             channels.iter().copied().filter(is_candidate).collect();
+        if shape == Shape::Block {
+            keep_widely_probed(&mut candidates);
+        }
         candidates.sort_by_cached_key(|(triple, channel)| {
             (shape.group(triple), channel.span.start, **triple)
         });
@@ -122,7 +131,8 @@ pub fn find(channels: &[Entry<'_>]) -> Vec<Scan> {
         // A swarm has many peers on its protocol's default port, too.
         let swarm = swarm_size(channels);
         parts.retain(|part| {
-            let is_peers = part.shape != Shape::Ports && part.members[0].0.service.port >= 1024;
+            let is_peers = matches!(part.shape, Shape::Neighbours | Shape::Scattered)
+                && part.members[0].0.service.port >= 1024;
             !(is_peers && swarm >= SMALLEST_SWARM.max(part.members.len() / 4))
         });
     }
@@ -140,6 +150,15 @@ pub fn find(channels: &[Entry<'_>]) -> Vec<Scan> {
         }
     }
     clusters.into_iter().filter_map(Part::into_scan).collect()
+}
+
+/// Keeps the channels of services that were probed on several hosts.
+fn keep_widely_probed(channels: &mut Vec<Entry<'_>>) {
+    let mut probes = foldhash::HashMap::<_, usize>::default();
+    for (triple, channel) in channels.iter() {
+        *probes.entry(triple.service).or_default() += usize::from(channel.is_probed());
+    }
+    channels.retain(|(triple, _)| probes[&triple.service] >= 4);
 }
 
 struct Part<'a> {

@@ -46,6 +46,8 @@ pub struct Pattern {
     pub bytes: [f64; 2],
     /// The spread of the sizes, in the direction where it is larger.
     pub size_spread: f64,
+    /// The bytes between the quartiles of what was sent.
+    pub request_range: f64,
     pub failed_share: f64,
 }
 
@@ -67,6 +69,7 @@ impl Pattern {
             duration: Quartiles::of(sessions.iter().map(|session| session.span.seconds())).median,
             bytes: [sizes[0].median, sizes[1].median],
             size_spread: sizes[0].spread(SLACK_BYTES).max(sizes[1].spread(SLACK_BYTES)),
+            request_range: sizes[0].upper - sizes[0].lower,
             failed_share: share(
                 sessions.iter().filter(|session| session.outcome.is_failure()).count(),
             ),
@@ -78,7 +81,7 @@ impl Pattern {
         let is_near = |(&bytes, usual): (&u32, f64)| {
             (f64::from(bytes) - usual).abs() <= usual * tolerance + SLACK_BYTES
         };
-        session.bytes.iter().zip(self.bytes).all(is_near)
+        session.outcome == Outcome::Served && session.bytes.iter().zip(self.bytes).all(is_near)
     }
 
     /// How many sessions are open at once, on average.

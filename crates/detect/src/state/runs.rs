@@ -20,15 +20,23 @@ const FEWEST_TO_JUDGE: usize = 5;
 pub struct Fit {
     /// From 0 to 1.
     pub quality: f64,
-    /// The share of the sessions that belong to the run.
-    pub share: f64,
     pub pattern: Pattern,
+    pub members: Belonging,
+}
+
+/// Which sessions belong to a run.
+#[derive(Clone, Copy)]
+pub enum Belonging {
+    /// All of them, each counting for this much.
+    Each(f64),
+    /// Those with the usual sizes, within this tolerance.
+    Alike(f64),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Run {
     pub span: Span,
-    /// All the sessions in the stretches that fitted.
+    /// All the sessions during the run, members or not.
     pub flows: u64,
     members: f64,
     /// From the stretch that fitted best.
@@ -42,8 +50,16 @@ impl Run {
     }
 
     fn extend(run: &mut Option<Self>, fit: Option<Fit>, fresh: &[Session]) {
-        let span = fresh.iter().map(|session| session.span).reduce(Span::join);
-        let (Some(Fit { quality, share, pattern }), Some(span)) = (fit, span) else { return };
+        let Some(Fit { quality, pattern, members }) = fit else { return };
+        let weight = |session: &Session| match members {
+            Belonging::Each(weight) => weight,
+            Belonging::Alike(tolerance) => {
+                f64::from(u8::from(pattern.resembles(session, tolerance)))
+            }
+        };
+        let spans =
+            fresh.iter().filter(|session| weight(session) > 0.0).map(|session| session.span);
+        let Some(span) = spans.reduce(Span::join) else { return };
         let run = run.get_or_insert(Self {
             span,
             flows: 0,
@@ -52,8 +68,9 @@ impl Run {
             best_quality: quality,
         });
         run.span = run.span.join(span);
-        run.flows += fresh.len() as u64;
-        run.members += share * fresh.len() as f64;
+        run.flows +=
+            fresh.iter().filter(|session| session.span.is_near(run.span, 0)).count() as u64;
+        run.members += fresh.iter().map(weight).sum::<f64>();
         if quality > run.best_quality {
             (run.pattern, run.best_quality) = (pattern, quality);
         }
@@ -111,14 +128,13 @@ impl History {
         Run::extend(&mut runs.beacon, beacon::fit(service, pattern), fresh);
         Run::extend(&mut runs.holding, flood::holding_fit(service, pattern), fresh);
 
-        let offered = sessions.len();
         sessions.retain(|session| session.outcome == Outcome::Served);
         if sessions.len() >= FEWEST_TO_JUDGE {
-            Run::extend(&mut runs.guessing, brute_force::fit(service, &sessions, offered), fresh);
+            Run::extend(&mut runs.guessing, brute_force::fit(service, &sessions), fresh);
         }
         if let Some(guessing) = &runs.guessing {
             runs.breakthrough =
-                runs.breakthrough.or_else(|| brute_force::breakthrough(guessing, fresh));
+                runs.breakthrough.or_else(|| brute_force::breakthrough(service, guessing, fresh));
         }
         (runs.beacon.is_some() || runs.guessing.is_some() || runs.holding.is_some()).then_some(runs)
     }

@@ -1,7 +1,7 @@
 //! Traffic that pressed on one host without holding a conversation, from any number of sources.
 
 use flowsift_flow::protocol::{TCP, UDP, is_icmp};
-use flowsift_flow::{Nanos, SECOND};
+use flowsift_flow::{Nanos, SECOND, State};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
@@ -80,7 +80,11 @@ impl Burst {
             + match flow.proto {
                 TCP => (further_packets - 8.0).max(0.0) * 0.5,
                 proto if is_icmp(proto) => further_packets * 0.5,
-                _ => further_packets * 0.05,
+                // Media and telemetry go to high ports, and logs to these two.
+                _ if triple.service.port >= 1024 || matches!(triple.service.port, 162 | 514) => {
+                    further_packets * 0.07
+                }
+                _ => further_packets * 0.2,
             };
         Some(Self {
             span: contact.span(),
@@ -163,9 +167,19 @@ impl Burst {
     }
 }
 
-/// UDP with so few replies that no transfer could be running on them.
-fn is_drowning(contact: &Contact<'_>) -> bool {
-    contact.flow.proto == UDP && contact.flow.outbound.packets / 1000 > contact.flow.inbound.packets
+/// UDP with so few replies that no transfer could be running on them, or a few TCP segments of
+/// a connection that does not exist.
+fn is_drowning(Contact { flow, outcome, .. }: &Contact<'_>) -> bool {
+    match flow.proto {
+        UDP => flow.outbound.packets / 1000 > flow.inbound.packets,
+        TCP => {
+            *outcome == Outcome::Ongoing
+                && !flow.continued
+                && flow.outbound.packets <= 10
+                && (flow.inbound.packets == 0 || flow.state == State::Rstrh)
+        }
+        _ => false,
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
