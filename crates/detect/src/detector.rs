@@ -40,6 +40,13 @@ pub struct Seen {
     pub forgotten: u64,
 }
 
+impl Seen {
+    /// The share of conversations seen in one direction only, if that is most of them.
+    pub fn one_sided_share(&self) -> Option<f64> {
+        Some(self.one_sided as f64 / self.conversations.max(1) as f64).filter(|&share| share >= 0.5)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Assessment {
     /// Best first.

@@ -44,7 +44,7 @@ pub fn assess(shards: &[Shard], policy: &Policy, seen: Seen) -> Assessment {
     let (surroundings, clients) = survey(&views, policy);
 
     let mut findings: Vec<Finding> =
-        views.par_iter().flat_map_iter(|view| known_kinds(view, &surroundings)).collect();
+        views.par_iter().flat_map_iter(|view| known_kinds(view, &surroundings, &seen)).collect();
     let mut exposed: Vec<_> = surroundings.context.exposed.iter().collect();
     exposed.sort_unstable_by_key(|(victim, _)| **victim);
     findings
@@ -151,7 +151,7 @@ fn survey<'a>(views: &[View<'a>], policy: &'a Policy) -> (Surroundings<'a>, u64)
 }
 
 /// The findings that rest on one client's or one victim's state alone.
-fn known_kinds(view: &View<'_>, surroundings: &Surroundings<'_>) -> Vec<Finding> {
+fn known_kinds(view: &View<'_>, surroundings: &Surroundings<'_>, seen: &Seen) -> Vec<Finding> {
     let mut scans = view.shard.past_scans.clone();
     let mut findings = Vec::new();
     for (_, channels) in view.clients() {
@@ -161,10 +161,9 @@ fn known_kinds(view: &View<'_>, surroundings: &Surroundings<'_>) -> Vec<Finding>
     }
     findings.extend(scan::merge(scans).iter().map(|scan| scan.finding(surroundings)));
     findings.extend(
-        view.shard
-            .targets
-            .iter()
-            .filter_map(|(victim, target)| Some(flood::of_packets(*victim, &*target.flood()?))),
+        view.shard.targets.iter().filter_map(|(victim, target)| {
+            Some(flood::of_packets(*victim, &*target.flood()?, seen))
+        }),
     );
     findings
         .into_iter()

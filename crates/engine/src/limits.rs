@@ -34,7 +34,6 @@ pub enum Limit {
 pub fn of(intake: &Intake, assessment: &Assessment) -> Vec<Limit> {
     let (timeline, seen) = (intake.timeline, assessment.seen);
     let has_flows = seen.flows > 0;
-    let one_sided = seen.one_sided as f64 / seen.conversations.max(1) as f64;
     let is_incomplete =
         |warning: &Warning| matches!(warning, Warning::CutOff { .. } | Warning::Damaged { .. });
     let undecoded =
@@ -42,7 +41,7 @@ pub fn of(intake: &Intake, assessment: &Assessment) -> Vec<Limit> {
     let limits = [
         (has_flows && timeline.observed < LONG_ENOUGH)
             .then_some(Limit::TooShort { observed: timeline.observed }),
-        (one_sided >= 0.5).then_some(Limit::OneSided { share: one_sided }),
+        seen.one_sided_share().map(|share| Limit::OneSided { share }),
         (timeline.jumps > 0).then_some(Limit::ClockJumps { count: timeline.jumps }),
         (has_flows && !assessment.has_population)
             .then_some(Limit::FewHosts { clients: seen.clients }),

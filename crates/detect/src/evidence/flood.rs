@@ -2,7 +2,6 @@
 
 use flowsift_flow::protocol::{TCP, is_icmp};
 
-use crate::Kind;
 use crate::endpoint::{Address, Service};
 use crate::filter::{Members, Scope};
 use crate::finding::{Finding, Subject, clue, strength};
@@ -11,6 +10,7 @@ use crate::state::pattern::Pattern;
 use crate::state::runs::{Belonging, Fit, Run};
 use crate::state::target::Burst;
 use crate::words::{bytes, count, counted, duration, percent};
+use crate::{Kind, Seen};
 
 /// In connection attempts, or the packets that count for as much.
 const PRESSURE: [f64; 2] = [500.0, 5000.0];
@@ -20,7 +20,7 @@ const REQUESTS_PER_SECOND: f64 = 20.0;
 const HELD_CONNECTIONS: [f64; 2] = [100.0, 1000.0];
 
 /// Traffic that got no service.
-pub fn of_packets(victim: Address, burst: &Burst) -> Finding {
+pub fn of_packets(victim: Address, burst: &Burst, seen: &Seen) -> Finding {
     let (source, service) = (burst.sole_source(), burst.sole_service());
     let example = burst.example.0;
     let scope = Scope {
@@ -73,6 +73,14 @@ pub fn of_packets(victim: Address, burst: &Burst) -> Finding {
         count(limit as u64),
     );
     finding.support(amount, clue("packets_per_second", rate, [0.0, limit], text));
+    let is_few_streams = burst.packets / 100 > burst.flows;
+    if let Some(share) =
+        seen.one_sided_share().filter(|_| is_few_streams && seen.conversations > 2 * burst.flows)
+    {
+        let text =
+            "but the capture is one-sided, so this may be half of an ordinary transfer".into();
+        finding.doubt(clue("one_sided_share", share, [0.0, 0.5], text));
+    }
     finding
 }
 

@@ -78,7 +78,9 @@ impl Burst {
         let further_packets = sent.packets.saturating_sub(1) as f64;
         let pressure = 1.0
             + match flow.proto {
-                TCP => (further_packets - 8.0).max(0.0) * 0.5,
+                TCP => {
+                    (further_packets - 8.0).max(0.0) * if outcome.is_probe() { 0.5 } else { 0.2 }
+                }
                 proto if is_icmp(proto) => further_packets * 0.5,
                 // Media and telemetry go to high ports, and logs to these two.
                 _ if triple.service.port >= 1024 || matches!(triple.service.port, 162 | 514) => {
@@ -167,7 +169,7 @@ impl Burst {
     }
 }
 
-/// UDP with so few replies that no transfer could be running on them, or a few TCP segments of
+/// UDP with so few replies that no transfer could be running on them, or TCP segments of
 /// a connection that does not exist.
 fn is_drowning(Contact { flow, outcome, .. }: &Contact<'_>) -> bool {
     match flow.proto {
@@ -175,7 +177,6 @@ fn is_drowning(Contact { flow, outcome, .. }: &Contact<'_>) -> bool {
         TCP => {
             *outcome == Outcome::Ongoing
                 && !flow.continued
-                && flow.outbound.packets <= 10
                 && (flow.inbound.packets == 0 || flow.state == State::Rstrh)
         }
         _ => false,

@@ -1,0 +1,9 @@
+//! The meter on small streams of frames that the tests build.
+
+mod clocks;
+mod connections;
+mod frames;
+mod layers;
+mod names;
+mod properties;
+mod statistics;

@@ -1,0 +1,46 @@
+//! The extra set: tests on the public data in `FLOWSIFT_DATA`, and against other tools.
+
+mod filters;
+mod parquet;
+mod scan_cases;
+mod tshark;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+fn data() -> PathBuf {
+    let folder =
+        std::env::var_os("FLOWSIFT_DATA").expect("FLOWSIFT_DATA names the folder of public data");
+    Path::new(&folder).canonicalize().unwrap()
+}
+
+/// All the captures under a folder, in order.
+fn captures_in(folder: &Path) -> Vec<PathBuf> {
+    let paths = walkdir::WalkDir::new(folder)
+        .sort_by_file_name()
+        .into_iter()
+        .map(|entry| entry.unwrap().path().to_owned());
+    paths.filter(|path| is_capture(path)).collect()
+}
+
+fn is_capture(path: &Path) -> bool {
+    path.file_name().unwrap().to_str().unwrap().contains(".pcap")
+}
+
+/// Runs another program, and returns what it printed.
+fn tool(command: &mut Command) -> String {
+    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+/// One row of `fields` for each packet, as tshark reads it.
+fn tshark(capture: &Path, options: &[&str], fields: &[&str]) -> Vec<Vec<String>> {
+    let mut command = Command::new("tshark");
+    command
+        .args(["-n", "--enable-protocol", "communityid", "-T", "fields", "-r"])
+        .arg(capture)
+        .args(options);
+    command.args(fields.iter().flat_map(|field| ["-e", field]));
+    tool(&mut command).lines().map(|line| line.split('\t').map(String::from).collect()).collect()
+}
