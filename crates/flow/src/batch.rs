@@ -48,32 +48,41 @@ impl NameRef {
 
 /// The names seen in a batch, back to back, so that no packet needs an allocation.
 #[derive(Default)]
-pub(crate) struct Names(String);
+pub(crate) struct Names(Vec<u8>);
+
+fn belongs_in_name(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() | matches!(byte, b'-' | b'_' | b'.')
+}
 
 impl Names {
     /// Stores the labels joined by dots, in lower case. Bytes that have no place in a host name
     /// become `%xx`, so that a name is safe to show anywhere.
     pub fn add<'a>(&mut self, labels: impl Iterator<Item = &'a [u8]>) -> NameRef {
+        const HEX: &[u8; 16] = b"0123456789abcdef";
         let start = self.0.len();
         for label in labels {
             if self.0.len() > start {
-                self.0.push('.');
+                self.0.push(b'.');
+            }
+            if label.iter().fold(true, |all, &byte| all & belongs_in_name(byte)) {
+                self.0.extend_from_slice(label);
+                continue;
             }
             for &byte in label {
-                if byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'.') {
-                    self.0.push(char::from(byte.to_ascii_lowercase()));
+                if belongs_in_name(byte) {
+                    self.0.push(byte);
                 } else {
-                    let digits = [byte >> 4, byte & 15].map(|d| char::from_digit(d.into(), 16));
-                    self.0.push('%');
-                    self.0.extend(digits.into_iter().flatten());
+                    self.0.extend([b'%', HEX[usize::from(byte >> 4)], HEX[usize::from(byte & 15)]]);
                 }
             }
         }
+        self.0[start..].make_ascii_lowercase();
         NameRef { start: start as u32, end: self.0.len() as u32 }
     }
 
     pub fn get(&self, name: NameRef) -> &str {
-        self.0.get(name.start as usize..name.end as usize).unwrap_or_default()
+        str::from_utf8(self.0.get(name.start as usize..name.end as usize).unwrap_or_default())
+            .unwrap_or_default()
     }
 }
 

@@ -41,6 +41,10 @@ impl CommunityId {
         Some(Self(text))
     }
 
+    pub fn as_bytes(&self) -> &[u8; 30] {
+        &self.0
+    }
+
     pub fn as_str(&self) -> &str {
         str::from_utf8(&self.0).unwrap_or_default()
     }

@@ -8,6 +8,8 @@ pub fn prefetch<T>(value: &T) {
     for offset in (0..size_of::<T>()).step_by(CACHE_LINE) {
         prefetch_line(start.wrapping_add(offset));
     }
+    // Values seldom start on a line.
+    prefetch_line(start.wrapping_add(size_of::<T>().saturating_sub(1)));
 }
 
 #[cfg(target_arch = "x86_64")]

@@ -4,6 +4,7 @@ use smallvec::SmallVec;
 
 /// Sizes are IP bytes and times are nanoseconds, unless a field says otherwise.
 #[derive(Clone, Debug, Default, PartialEq)]
+#[repr(C)] // What every packet changes stays together, in few cache lines.
 pub struct Statistics {
     /// Client to server, then server to client.
     pub sides: [SideStatistics; 2],
@@ -13,9 +14,9 @@ pub struct Statistics {
     pub active: Summary,
     /// Lengths of the pauses between bursts.
     pub idle: Summary,
-    pub early_packets: SmallVec<[EarlyPacket; 20]>,
     /// Only the seconds that had packets, in order, and only on request.
     pub seconds: Vec<SecondCounts>,
+    pub early_packets: SmallVec<[EarlyPacket; 20]>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -1,11 +1,11 @@
 //! The columns of a flow table. `docs/flows.md` describes each.
 
-use std::fmt::Write;
+use std::io::Write;
 use std::net::{IpAddr, Ipv4Addr};
 
 use flowsift_flow::protocol::TCP;
 use flowsift_flow::{Flow, MeterSettings, SecondCounts, State, Statistics, Summary, Volume};
-use flowsift_table::{Cells, Layout};
+use flowsift_table::{Cells, Layout, push_number_then};
 
 /// The names of a summary's four columns.
 macro_rules! summary_names {
@@ -77,38 +77,36 @@ impl Layout for FlowColumns {
 }
 
 fn record(flow: &Flow, cells: &mut impl Cells) {
-    let mut buffer = String::with_capacity(48);
     cells.time("start", flow.start);
     cells.time("end", flow.end);
-    cells.text("src_ip", Some(address(flow.src_ip, &mut buffer)));
+    cells.token("src_ip", Some(flow.src_ip), push_address);
     cells.number::<0>("src_port", flow.ports.map(|ports| ports.src.into()));
-    cells.text("dst_ip", Some(address(flow.dst_ip, &mut buffer)));
+    cells.token("dst_ip", Some(flow.dst_ip), push_address);
     cells.number::<0>("dst_port", flow.ports.map(|ports| ports.dst.into()));
     cells.number::<0>("proto", Some(flow.proto.into()));
     cells.number::<0>("packets_out", Some(flow.outbound.packets));
     cells.number::<0>("packets_in", Some(flow.inbound.packets));
     cells.number::<0>("bytes_out", Some(flow.outbound.bytes));
     cells.number::<0>("bytes_in", Some(flow.inbound.bytes));
-    cells.text("state", Some(flow.state.as_str()));
-    cells.text("community_id", flow.community_id().as_ref().map(|id| id.as_str()));
+    cells.token("state", Some(flow.state), |out, state| out.extend(state.as_str().bytes()));
+    cells.token("community_id", flow.community_id(), |out, id| out.extend(id.as_bytes()));
     cells.text("server_name", flow.server_name.as_deref());
     cells.text("dns_query", flow.dns.as_ref().map(|queries| &*queries.longest));
     cells.number::<0>("continued", Some(flow.continued.into()));
 }
 
-fn address(ip: IpAddr, buffer: &mut String) -> &str {
-    buffer.clear();
+fn push_address(out: &mut Vec<u8>, ip: IpAddr) {
     match ip {
-        // A third of the time that `Display` takes.
+        // Far quicker than `Display`.
         IpAddr::V4(ip) => {
-            for octet in ip.octets() {
-                buffer.extend(itoa::Buffer::new().format(octet).chars().chain(['.']));
-            }
-            buffer.pop();
+            ip.octets()
+                .into_iter()
+                .for_each(|octet| push_number_then::<0>(out, octet.into(), b'.'));
+            out.pop();
         }
-        IpAddr::V6(ip) => drop(write!(buffer, "{ip}")),
+        // Writing to memory cannot fail.
+        IpAddr::V6(ip) => drop(write!(out, "{ip}")),
     }
-    buffer
 }
 
 fn totals(flow: &Flow, cells: &mut impl Cells) {

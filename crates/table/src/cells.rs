@@ -3,7 +3,7 @@
 /// Takes a row's values, one column after another. `None` is a missing value.
 ///
 /// Numbers are fixed-point: with `PLACES` of 3, 1500 means 1.5. So every format holds the same
-/// value, and none pays for printing floats. With `PLACES` of 0 the column is an integer.
+/// value, and none pays for printing floats. `PLACES` is at most 3; with 0 the column is an integer.
 pub trait Cells {
     fn number<const PLACES: u32>(&mut self, name: &'static str, value: Option<u64>);
     fn numbers<const PLACES: u32>(
@@ -14,6 +14,14 @@ pub trait Cells {
     /// Nanoseconds since the Unix epoch.
     fn time(&mut self, name: &'static str, value: i64);
     fn text(&mut self, name: &'static str, value: Option<&str>);
+    /// Text that the program makes itself, which `push` appends. It must be ASCII that starts
+    /// with a letter, digit or colon, and has no quote, backslash, comma or control character.
+    fn token<T>(
+        &mut self,
+        name: &'static str,
+        value: Option<T>,
+        push: impl FnOnce(&mut Vec<u8>, T),
+    );
 }
 
 /// The columns of a table. Every row must give the same columns in the same order.

@@ -1,6 +1,6 @@
 //! Rows as CSV. A list is one field, with spaces between its numbers.
 
-use crate::scalars::{push_number, push_numbers, push_time};
+use crate::scalars::{push_number_then, push_numbers, push_time};
 use crate::{Cells, Layout};
 
 pub fn push_row<L: Layout>(out: &mut Vec<u8>, layout: &L, row: &L::Row) {
@@ -26,27 +26,35 @@ struct Fields<'a>(&'a mut Vec<u8>);
 impl Cells for Fields<'_> {
     #[inline(always)]
     fn number<const PLACES: u32>(&mut self, _: &str, value: Option<u64>) {
-        if let Some(value) = value {
-            push_number::<PLACES>(self.0, value);
+        match value {
+            Some(value) => push_number_then::<PLACES>(self.0, value, b','),
+            None => self.0.push(b','),
         }
-        self.0.push(b',');
     }
 
     #[inline]
-    fn numbers<const PLACES: u32>(&mut self, _: &str, values: Option<impl Iterator<Item = u64>>) {
-        if let Some(values) = values {
-            push_numbers::<PLACES>(self.0, values, b' ');
-        }
-        self.0.push(b',');
+    fn numbers<const PLACES: u32>(
+        &mut self,
+        name: &'static str,
+        values: Option<impl Iterator<Item = u64>>,
+    ) {
+        self.token(name, values, |out, values| push_numbers::<PLACES>(out, values, b' '));
     }
 
-    fn time(&mut self, _: &str, value: i64) {
-        push_time(self.0, value);
+    fn time(&mut self, name: &'static str, value: i64) {
+        self.token(name, Some(value), push_time);
+    }
+
+    #[inline(always)]
+    fn token<T>(&mut self, _: &str, value: Option<T>, push: impl FnOnce(&mut Vec<u8>, T)) {
+        if let Some(value) = value {
+            push(self.0, value);
+        }
         self.0.push(b',');
     }
 
     fn text(&mut self, _: &str, value: Option<&str>) {
-        let text = value.unwrap_or_default();
+        let Some(text) = value else { return self.0.push(b',') };
         // A spreadsheet would run text that starts like a formula.
         let guard = if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { "'" } else { "" };
         let needs_quotes = text

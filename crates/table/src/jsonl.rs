@@ -46,10 +46,15 @@ impl Cells for Members<'_> {
         });
     }
 
-    fn time(&mut self, name: &str, value: i64) {
-        self.member(name, Some(value), |out, value| {
+    fn time(&mut self, name: &'static str, value: i64) {
+        self.token(name, Some(value), push_time);
+    }
+
+    #[inline(always)]
+    fn token<T>(&mut self, name: &str, value: Option<T>, push: impl FnOnce(&mut Vec<u8>, T)) {
+        self.member(name, value, |out, value| {
             out.push(b'"');
-            push_time(out, value);
+            push(out, value);
             out.push(b'"');
         });
     }

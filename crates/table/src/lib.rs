@@ -33,4 +33,5 @@ mod scalars;
 mod writer;
 
 pub use cells::{Cells, Layout};
+pub use scalars::push_number_then;
 pub use writer::{Format, WriteError, Writer};

@@ -106,10 +106,19 @@ impl Cells for Columns {
     }
 
     fn text(&mut self, name: &'static str, value: Option<&str>) {
+        self.token(name, value, |out, text| out.extend_from_slice(text.as_bytes()));
+    }
+
+    fn token<T>(
+        &mut self,
+        name: &'static str,
+        value: Option<T>,
+        push: impl FnOnce(&mut Vec<u8>, T),
+    ) {
         let column = self.next(name, Kind::Text, false);
         column.definitions.push(value.is_some().into());
-        if let Some(text) = value {
-            column.text.extend_from_slice(text.as_bytes());
+        if let Some(value) = value {
+            push(&mut column.text, value);
             column.text_ends.push(column.text.len());
         }
     }

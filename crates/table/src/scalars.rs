@@ -4,40 +4,65 @@ use jiff::Timestamp;
 use jiff::fmt::temporal::DateTimePrinter;
 
 /// Appends a fixed-point number without trailing zeros.
-///
-/// A table's numbers differ in length at random, which costs `itoa` a mispredicted branch or
-/// two each. Here all the digits are made at once, written as one word, and cut to length.
 #[inline(always)]
 pub fn push_number<const PLACES: u32>(out: &mut Vec<u8>, value: u64) {
-    const { assert!(PLACES <= 7) };
+    push_number_then::<PLACES>(out, value, 0);
+    out.pop();
+}
+
+/// Appends a fixed-point number without trailing zeros, and then `separator`.
+///
+/// A table's numbers differ in length at random, which costs `itoa` a mispredicted branch or
+/// two each. Here groups of digits are looked up, written as whole words, and cut to length.
+#[inline(always)]
+pub fn push_number_then<const PLACES: u32>(out: &mut Vec<u8>, value: u64, separator: u8) {
+    const { assert!(PLACES <= 3) };
     let unit = 10u64.pow(PLACES);
     let whole = value / unit;
-    if whole < 100_000_000 {
-        let digits = eight_digits(whole);
-        let zeros = (digits | 1 << 56).trailing_zeros() / 8;
-        push_word(out, (digits | ASCII_ZEROS) >> (8 * zeros), 8 - zeros);
+    if whole >= 1_000_000 {
+        return push_long::<PLACES>(out, value, separator);
+    }
+    let digits = (three_digits(whole / 1000) | three_digits(whole % 1000) << 24) << 16;
+    let zeros = (digits | 1 << 56).trailing_zeros() / 8;
+    let text = (digits | ASCII_ZEROS) >> (8 * zeros);
+    let length = 8 - zeros;
+    if PLACES == 0 {
+        push_word(out, text | u64::from(separator) << (8 * length), length + 1);
     } else {
-        push_long(out, whole);
+        push_word(out, text, length);
+        push_decimals::<PLACES>(out, value % unit, separator);
     }
-    if PLACES > 0 {
-        // The point takes the place of the zero before the decimals.
-        let digits = eight_digits(value % unit) >> (8 * (7 - PLACES));
-        let text = (digits | ASCII_ZEROS) - u64::from(b'0' - b'.');
-        push_word(out, text, 8 - digits.leading_zeros() / 8);
-    }
+}
+
+#[inline(always)]
+fn push_decimals<const PLACES: u32>(out: &mut Vec<u8>, fraction: u64, separator: u8) {
+    let digits = three_digits(fraction * 10u64.pow(3 - PLACES)) << 8;
+    let length = 8 - digits.leading_zeros() / 8;
+    let text = (digits | u64::from_le_bytes(*b".0000000")) & ((1 << (8 * length)) - 1);
+    push_word(out, text | u64::from(separator) << (8 * length), length + 1);
+}
+
+#[inline(never)]
+fn push_long<const PLACES: u32>(out: &mut Vec<u8>, value: u64, separator: u8) {
+    let unit = 10u64.pow(PLACES);
+    out.extend_from_slice(itoa::Buffer::new().format(value / unit).as_bytes());
+    push_decimals::<PLACES>(out, value % unit, separator);
 }
 
 const ASCII_ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
 
 /// One decimal digit in each byte, the most significant first.
 #[inline(always)]
-fn eight_digits(value: u64) -> u64 {
-    let fours = (value / 10_000) | ((value % 10_000) << 32);
-    // Multiplying and shifting divides each lane by 100, and then by 10.
-    let hundreds = ((fours * 10_486) >> 20) & 0x0000_007F_0000_007F;
-    let twos = hundreds | ((fours - 100 * hundreds) << 16);
-    let tens = ((twos * 103) >> 10) & 0x000F_000F_000F_000F;
-    tens | ((twos - 10 * tens) << 8)
+fn three_digits(below_1000: u64) -> u64 {
+    static DIGITS: [u32; 1024] = {
+        let (mut table, mut value) = ([0; 1024], 0);
+        while value < 1000 {
+            table[value as usize] = (value / 100) | (value / 10 % 10) << 8 | (value % 10) << 16;
+            value += 1;
+        }
+        table
+    };
+    DIGITS[below_1000 as usize % 1024].into()
 }
 
 #[inline(always)]
@@ -45,11 +70,6 @@ fn push_word(out: &mut Vec<u8>, word: u64, length: u32) {
     let end = out.len() + length as usize;
     out.extend_from_slice(&word.to_le_bytes());
     out.truncate(end);
-}
-
-#[cold]
-fn push_long(out: &mut Vec<u8>, value: u64) {
-    out.extend_from_slice(itoa::Buffer::new().format(value).as_bytes());
 }
 
 #[inline]
@@ -60,8 +80,7 @@ pub fn push_numbers<const PLACES: u32>(
 ) {
     let start = out.len();
     for value in values {
-        push_number::<PLACES>(out, value);
-        out.push(separator);
+        push_number_then::<PLACES>(out, value, separator);
     }
     out.truncate(start.max(out.len().saturating_sub(1)));
 }
@@ -95,7 +114,7 @@ mod tests {
         #[test]
         fn numbers_match_the_standard_library(bits: u64, shift in 0..64u32, zeros in 0..9u32) {
             let value = (bits >> shift) / 10u64.pow(zeros) * 10u64.pow(zeros);
-            for (ours, expected) in [shown::<0>(value), shown::<3>(value), shown::<6>(value)] {
+            for (ours, expected) in [shown::<0>(value), shown::<3>(value), shown::<2>(value)] {
                 prop_assert_eq!(ours, expected);
             }
         }

@@ -5,6 +5,7 @@ use etherparse::{Ipv4HeaderSlice, Ipv6HeaderSlice, err};
 use super::Skip;
 use super::bytes::{after, array, u8_at, u16_at, u32_at, up_to};
 use crate::key::Address;
+use crate::protocol::{TCP, UDP};
 
 /// Above any offloaded packet, and small enough that sums of lengths cannot overflow.
 const LONGEST_DATAGRAM: usize = 1 << 24;
@@ -85,20 +86,20 @@ fn ipv4(bytes: &[u8], wire_length: usize) -> Result<Datagram<'_>, Skip> {
 
 #[inline(always)]
 fn ipv6(bytes: &[u8], wire_length: usize) -> Result<Datagram<'_>, Skip> {
-    const NO_NEXT_HEADER: u8 = 59;
+    const HOP_BY_HOP: u8 = 0;
     let header = Ipv6HeaderSlice::from_slice(bytes).map_err(|_| Skip::CutShort)?;
     let mut proto = header.next_header().0;
     let mut at = header.slice().len();
     let length = match header.payload_length() {
-        0 if proto != NO_NEXT_HEADER => wire_length,
+        0 if matches!(proto, HOP_BY_HOP | TCP | UDP) => wire_length,
         stated => at + usize::from(stated),
     };
 
     let mut fragment = None::<Fragment>;
     while fragment.is_none_or(|fragment| fragment.is_first) {
         let extension_length = match proto {
-            // Hop-by-hop options, routing, and destination options.
-            0 | 43 | 60 => (usize::from(u8_at(bytes, at + 1)?) + 1) * 8,
+            // With routing, and destination options.
+            HOP_BY_HOP | 43 | 60 => (usize::from(u8_at(bytes, at + 1)?) + 1) * 8,
             // Authentication.
             51 => (usize::from(u8_at(bytes, at + 1)?) + 2) * 4,
             44 => {

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use super::tcp::{self, Connection};
+use super::wheel::Tick;
 use super::{Ended, MeterSettings};
 use crate::batch::{Names, Packet};
 use crate::clock::{LONGEST_STEP_BACK, Steady};
 use crate::key::{FlowKey, Side};
 use crate::protocol::{TCP, UDP};
 use crate::{
-    DnsQueries, EarlyPacket, Flow, Nanos, SECOND, SecondCounts, State, Statistics, Volume,
+    DnsQueries, EarlyPacket, Flow, Nanos, SECOND, SecondCounts, State, Statistics, Volume, prefetch,
 };
 
 /// A closed connection waits this long for its last packets.
@@ -53,17 +54,20 @@ pub enum Fit {
     Follows,
 }
 
-/// Sides are those of the key until the flow ends, since a late SYN may still swap the roles.
+/// Pairs are indexed by direction: from the client, then from the server.
 pub struct Conversation {
     pub key: FlowKey,
     pub deadline: Steady,
+    /// When the table will next look at the deadline.
+    pub timer: Tick,
     last_clock: Steady,
+    packets: u32,
     start: Nanos,
     end: Nanos,
     last_sent: [Nanos; 2],
     burst_start: Nanos,
     payload_bytes: [u64; 2],
-    pub statistics: Box<Statistics>,
+    statistics: Box<Statistics>,
     identity: Identity,
     dns: Option<DnsQueries>,
 }
@@ -74,7 +78,9 @@ impl Conversation {
         Self {
             key: first.key,
             deadline: first.clock,
+            timer: 0,
             last_clock: first.clock,
+            packets: 0,
             start: first.time,
             end: first.time,
             last_sent: [first.time; 2],
@@ -84,6 +90,22 @@ impl Conversation {
             identity,
             dns: None,
         }
+    }
+
+    /// Asks for the statistics that the next packet will change.
+    #[inline]
+    pub fn prefetch(&self, settings: &MeterSettings) {
+        prefetch(&self.statistics.sides);
+        prefetch(&self.statistics.gaps);
+        if self.packets < settings.first_packets {
+            prefetch(&self.statistics.early_packets);
+        }
+    }
+
+    /// Asks for the statistics that [`Self::finish`] needs.
+    pub fn prefetch_ending(&self) {
+        let Statistics { sides: [client, server], active, .. } = &*self.statistics;
+        [&client.sizes, &server.sizes, active].into_iter().for_each(prefetch);
     }
 
     #[inline]
@@ -110,13 +132,19 @@ impl Conversation {
 
     #[inline]
     pub fn add(&mut self, packet: &Packet, names: &Names, settings: &MeterSettings) {
-        let side = usize::from(packet.sent_by_side_1);
+        if let Some(client) = tcp::client_by_handshake(packet)
+            && client != self.identity.client
+            && !self.identity.connection.saw_handshake()
+        {
+            self.swap_roles();
+        }
+        let side = usize::from(packet.sent_by_side_1) ^ self.identity.client;
         let size = u64::from(packet.ip_bytes);
         let gap_since = |earlier: Nanos| packet.time.saturating_sub(earlier).max(0).unsigned_abs();
         let gap = gap_since(self.end);
 
         let statistics = &mut *self.statistics;
-        if statistics.sides[0].sizes.count() + statistics.sides[1].sizes.count() > 0 {
+        if self.packets > 0 {
             statistics.gaps.add(gap);
         }
         if gap > PAUSE.unsigned_abs() {
@@ -137,7 +165,7 @@ impl Conversation {
         {
             *count = count.wrapping_add(flag);
         }
-        if statistics.early_packets.len() < settings.first_packets as usize {
+        if self.packets < settings.first_packets {
             statistics.early_packets.push(EarlyPacket {
                 signed_size: packet.ip_bytes as i32 * (1 - 2 * side as i32),
                 gap_micros: ((gap + 500) / 1000) as u32,
@@ -151,16 +179,22 @@ impl Conversation {
         self.start = self.start.min(packet.time);
         self.end = self.end.max(packet.time);
         self.last_clock = packet.clock;
-        if let Some(client) = tcp::client_by_handshake(packet)
-            && !self.identity.connection.saw_handshake()
-        {
-            self.identity.client = client;
-        }
+        self.packets = self.packets.saturating_add(1);
+
         self.identity.connection.add(packet);
         self.deadline = packet.clock.saturating_add(self.timeout(settings).unsigned_abs());
         if !packet.name.is_empty() {
             self.note_name(names.get(packet.name), packet.is_dns_query);
         }
+    }
+
+    /// A handshake that was stored late shows that the roles were guessed wrongly.
+    #[cold]
+    fn swap_roles(&mut self) {
+        self.identity.client ^= 1;
+        self.statistics.swap_sides();
+        self.payload_bytes.swap(0, 1);
+        self.last_sent.swap(0, 1);
     }
 
     #[inline]
@@ -211,10 +245,7 @@ impl Conversation {
         let Identity { client, opened, continued, connection, server_name } = self.identity;
         let statistics = &mut *self.statistics;
         statistics.active.add(self.end.abs_diff(self.burst_start));
-        if client == 1 {
-            statistics.swap_sides();
-            self.payload_bytes.swap(0, 1);
-        }
+
         let [outbound, inbound] = [0, 1].map(|side| Volume {
             packets: statistics.sides[side].sizes.count(),
             bytes: statistics.sides[side].sizes.sum(),

@@ -6,7 +6,7 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
 use super::conversation::{Conversation, Fit, Identity};
-use super::wheel::Wheel;
+use super::wheel::{self, Tick, Wheel};
 use super::{Ended, MeterSettings, tcp};
 use crate::batch::{Names, Packet, SHARDS};
 use crate::clock::Steady;
@@ -69,17 +69,14 @@ impl FlowTable {
                     *likely = slot;
                 }
             }
-            likely_slots.iter().for_each(|&slot| self.prefetch_statistics(slot));
+            for &slot in &likely_slots {
+                if let Some(Some(open)) = self.slots.get(slot as usize) {
+                    open.prefetch(&self.settings);
+                }
+            }
             for ((packet, hash), likely_slot) in group.iter().zip(hashes).zip(likely_slots) {
                 self.add(packet, hash, likely_slot, names);
             }
-        }
-    }
-
-    #[inline]
-    fn prefetch_statistics(&self, slot: u32) {
-        if let Some(Some(open)) = self.slots.get(slot as usize) {
-            prefetch(&*open.statistics);
         }
     }
 
@@ -93,7 +90,7 @@ impl FlowTable {
         let Some(slot) = found else { return self.open(packet, hash, names) };
         let Some(open) = &mut self.slots[slot as usize] else { return };
 
-        let earlier_deadline = open.deadline;
+        let timer = open.timer;
         let successor = match open.fit(packet, &self.settings) {
             Fit::Belongs => None,
             Fit::Continues => Some(open.continuation()),
@@ -104,15 +101,18 @@ impl FlowTable {
             self.ended.push(previous.finish(packet.clock));
         }
         open.add(packet, names, &self.settings);
-        if open.deadline < earlier_deadline {
-            self.timers.hasten(slot, open.deadline);
+        // A later deadline is found when the timer goes off, which saves a timer for each packet.
+        open.timer = timer.min(self.timers.tick_for(open.deadline));
+        if open.timer < timer {
+            self.timers.set(slot, open.timer);
+            self.drop_dead_timers();
         }
     }
 
     #[inline]
     pub fn expire(&mut self, now: Steady) {
-        while let Some((slot, due)) = self.timers.take_due(now) {
-            self.end_or_postpone(slot, due);
+        while let Some((slot, tick)) = self.timers.take_due(now) {
+            self.end_or_postpone(slot, tick, wheel::time_of(tick));
         }
     }
 
@@ -121,7 +121,17 @@ impl FlowTable {
         self.ended.extend(open.map(|open| open.finish(Steady::MAX)));
         self.index.clear();
         self.free.clear();
-        self.timers = Wheel::default();
+        self.timers.clear();
+    }
+
+    /// They die out by themselves, unless the capture's clock stands still.
+    fn drop_dead_timers(&mut self) {
+        if self.timers.len() > 8 * self.slots.len() + 1024 {
+            self.timers.clear();
+            for (place, slot) in self.slots.iter().zip(0..) {
+                place.iter().for_each(|open| self.timers.set(slot, open.timer));
+            }
+        }
     }
 
     fn hash(&self, key: &FlowKey) -> u32 {
@@ -130,9 +140,9 @@ impl FlowTable {
 
     fn open(&mut self, packet: &Packet, hash: u32, names: &Names) {
         while self.index.len() >= self.settings.max_flows as usize / SHARDS
-            && let Some(slot) = self.timers.take_earliest()
+            && let Some((slot, tick)) = self.timers.take_earliest()
         {
-            self.evicted += u64::from(self.end_or_postpone(slot, packet.clock));
+            self.evicted += u64::from(self.end_or_postpone(slot, tick, packet.clock));
         }
         let identity = resume(self.dormant.remove(&packet.key), packet);
         let slot = self.free.pop().unwrap_or_else(|| {
@@ -141,21 +151,28 @@ impl FlowTable {
         });
         let open = self.slots[slot as usize].insert(Conversation::new(packet, identity));
         open.add(packet, names, &self.settings);
-        self.timers.set(slot, open.deadline);
+        open.timer = self.timers.tick_for(open.deadline);
+        self.timers.set(slot, open.timer);
         self.index.insert_unique(widen(hash), (slot, hash), |&(_, hash)| widen(hash));
     }
 
     /// Deals with a slot whose timer was taken. Returns whether its flow ended.
-    fn end_or_postpone(&mut self, slot: u32, due: Steady) -> bool {
-        if let Some(soon) = self.timers.upcoming(slot, 8) {
+    fn end_or_postpone(&mut self, slot: u32, tick: Tick, due: Steady) -> bool {
+        if let Some(soon) = self.timers.upcoming(tick, 8) {
             prefetch(&self.slots[soon as usize]);
         }
-        self.prefetch_statistics(self.timers.upcoming(slot, 4).unwrap_or(NO_SLOT));
-        let place = &mut self.slots[slot as usize];
-        if let Some(open) = place
-            && self.timers.was_early(slot, open.deadline)
+        if let Some(Some(soon)) =
+            self.timers.upcoming(tick, 4).map(|soon| &self.slots[soon as usize])
+            && soon.deadline < wheel::time_of(tick)
         {
-            self.timers.set(slot, open.deadline);
+            soon.prefetch_ending();
+        }
+
+        let place = &mut self.slots[slot as usize];
+        let Some(open) = place.as_mut().filter(|open| open.timer == tick) else { return false };
+        open.timer = self.timers.tick_for(open.deadline);
+        if open.timer > tick {
+            self.timers.set(slot, open.timer);
             return false;
         }
         let Some(open) = place.take() else { return false };

@@ -1,4 +1,7 @@
-//! A timer wheel with one timer for each slot of a flow table.
+//! A timer wheel for the slots of a flow table.
+//!
+//! Timers are never cancelled, which would cost cache misses. Each flow knows the tick of its
+//! one live timer, and any other that names its slot is passed over.
 
 use crate::clock::Steady;
 
@@ -6,66 +9,49 @@ use crate::clock::Steady;
 const TICK_SHIFT: u32 = 30;
 const TICKS: u64 = 256;
 
-#[derive(Clone, Copy, Default)]
-struct Position {
-    tick: u64,
-    index: u32,
-}
+pub type Tick = u64;
 
 pub struct Wheel {
     buckets: Vec<Vec<u32>>,
-    positions: Vec<Position>,
     /// Every timer before this tick has been taken.
-    tick: u64,
+    tick: Tick,
     timers: usize,
 }
 
 impl Default for Wheel {
     fn default() -> Self {
-        Self {
-            buckets: vec![Vec::new(); TICKS as usize],
-            positions: Vec::new(),
-            tick: 0,
-            timers: 0,
-        }
+        Self { buckets: vec![Vec::new(); TICKS as usize], tick: 0, timers: 0 }
     }
 }
 
+pub fn time_of(tick: Tick) -> Steady {
+    tick << TICK_SHIFT
+}
+
 impl Wheel {
-    /// Sets a slot's timer for the first tick after `deadline`, or as near as the wheel reaches.
-    pub fn set(&mut self, slot: u32, deadline: Steady) {
-        let tick = self.tick_for(deadline);
-        let bucket = &mut self.buckets[(tick % TICKS) as usize];
-        if self.positions.len() <= slot as usize {
-            self.positions.resize(slot as usize + 1, Position::default());
-        }
-        self.positions[slot as usize] = Position { tick, index: bucket.len() as u32 };
-        bucket.push(slot);
+    /// The first tick after `deadline`, or as near to it as the wheel reaches.
+    #[inline]
+    pub fn tick_for(&self, deadline: Steady) -> Tick {
+        ((deadline >> TICK_SHIFT) + 1).max(self.tick).min(self.tick + TICKS - 1)
+    }
+
+    /// `tick` comes from [`Self::tick_for`].
+    pub fn set(&mut self, slot: u32, tick: Tick) {
+        self.buckets[(tick % TICKS) as usize].push(slot);
         self.timers += 1;
     }
 
-    /// Moves a timer that is set, if `deadline` is earlier. A later one is left to be found when
-    /// the timer goes off, which saves a move for each packet.
-    pub fn hasten(&mut self, slot: u32, deadline: Steady) {
-        let Position { tick, index } = self.positions[slot as usize];
-        if self.tick_for(deadline) < tick {
-            let bucket = &mut self.buckets[(tick % TICKS) as usize];
-            bucket.swap_remove(index as usize);
-            if let Some(&moved) = bucket.get(index as usize) {
-                self.positions[moved as usize].index = index;
-            }
-            self.timers -= 1;
-            self.set(slot, deadline);
-        }
+    pub fn len(&self) -> usize {
+        self.timers
     }
 
-    /// Takes a timer that has gone off by `now`, with the time at which it did.
+    /// Takes a timer that has gone off by `now`.
     #[inline]
-    pub fn take_due(&mut self, now: Steady) -> Option<(u32, Steady)> {
+    pub fn take_due(&mut self, now: Steady) -> Option<(u32, Tick)> {
         let last_due = now >> TICK_SHIFT;
         while self.tick <= last_due {
-            if let Some(slot) = self.take_from(self.tick) {
-                return Some((slot, self.tick << TICK_SHIFT));
+            if let Some(timer) = self.take_from(self.tick) {
+                return Some(timer);
             }
             self.tick = if self.timers == 0 { last_due + 1 } else { self.tick + 1 };
         }
@@ -73,28 +59,23 @@ impl Wheel {
     }
 
     /// Takes one of the timers that would go off next.
-    pub fn take_earliest(&mut self) -> Option<u32> {
+    pub fn take_earliest(&mut self) -> Option<(u32, Tick)> {
         (self.tick..self.tick + TICKS).find_map(|tick| self.take_from(tick))
     }
 
-    /// The slot whose timer will be taken `turns` after that of `taken`, in the same tick.
-    pub fn upcoming(&self, taken: u32, turns: usize) -> Option<u32> {
-        let bucket = &self.buckets[(self.positions[taken as usize].tick % TICKS) as usize];
-        bucket.iter().nth_back(turns).copied()
+    /// The slot that will be taken from `tick` after `turns` others.
+    pub fn upcoming(&self, tick: Tick, turns: usize) -> Option<u32> {
+        self.buckets[(tick % TICKS) as usize].iter().nth_back(turns).copied()
     }
 
-    /// Whether `deadline` lies beyond the tick that the slot's timer was last set for.
-    pub fn was_early(&self, slot: u32, deadline: Steady) -> bool {
-        self.tick_for(deadline) > self.positions[slot as usize].tick
+    pub fn clear(&mut self) {
+        self.buckets.iter_mut().for_each(Vec::clear);
+        self.timers = 0;
     }
 
-    fn take_from(&mut self, tick: u64) -> Option<u32> {
+    fn take_from(&mut self, tick: Tick) -> Option<(u32, Tick)> {
         let slot = self.buckets[(tick % TICKS) as usize].pop()?;
         self.timers -= 1;
-        Some(slot)
-    }
-
-    fn tick_for(&self, deadline: Steady) -> u64 {
-        ((deadline >> TICK_SHIFT) + 1).clamp(self.tick, self.tick + TICKS - 1)
+        Some((slot, tick))
     }
 }
