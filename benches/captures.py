@@ -45,7 +45,8 @@ def commands(capture: Path, every_format: bool) -> dict[str, str]:
     flowsift, source = shlex.quote(str(BINARIES / "flowsift")), shlex.quote(str(capture))
     peer = f"{PEER} -r {source} -w ."
     if capture.suffix == ".gz":
-        peer = f"gzip -dc {source} | {PEER} -r - -w ."
+        # It reads neither gzip nor a pipe.
+        peer = f"gzip -dc {source} > plain && {PEER} -r plain -w ."
     endings = ["csv", "jsonl", "parquet"] if every_format else ["csv"]
     return {
         PEER: peer,

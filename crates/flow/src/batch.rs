@@ -113,6 +113,8 @@ impl Batch {
 
     #[inline]
     pub(crate) fn push(&mut self, packet: Packet) {
-        self.shards[packet.key.fingerprint() as usize % SHARDS].push(packet);
+        let shard = &mut self.shards[packet.key.fingerprint() as usize % SHARDS];
+        shard.push(packet);
+        shard.spare_capacity_mut().get(2).into_iter().for_each(crate::prefetch);
     }
 }

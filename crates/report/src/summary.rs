@@ -116,7 +116,7 @@ fn describe(limit: Limit) -> String {
         Limit::FewHosts { clients } => {
             format!(
                 "with {}, there is no telling what is usual here; only known kinds of attack can show",
-                counted(clients, "client")
+                counted(clients, "local client")
             )
         }
         Limit::Incomplete => "part of the input is cut off or damaged".into(),

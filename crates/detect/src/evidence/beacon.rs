@@ -25,6 +25,9 @@ const LARGEST_CALL_BYTES: f64 = 100_000.0;
 /// DNS, DHCP, NTP, NetBIOS, SSDP, mDNS and LLMNR repeat by design.
 const PERIODIC_UDP_PORTS: [u16; 11] = [53, 67, 68, 123, 137, 138, 546, 547, 1900, 5353, 5355];
 
+/// IKE, OpenVPN, STUN, Teredo, SIP, Tailscale and WireGuard keep a way through NAT open.
+const KEEP_ALIVE_PORTS: [u16; 10] = [500, 1194, 3478, 3479, 3544, 4500, 5060, 19302, 41641, 51820];
+
 fn regularity(pattern: &Pattern) -> f64 {
     ramp(pattern.jitter, 0.5, 0.3)
 }
@@ -57,6 +60,13 @@ pub fn judge(
     let direction = surroundings.context.direction(triple);
     let (is_named, is_dead) = (channel.server_name.is_some(), is_dead(run));
     let amounts = match direction {
+        _ if pattern.is_within_flow => {
+            if is_named {
+                LIKE_A_CHECK
+            } else {
+                TO_NAME
+            }
+        }
         Direction::Outbound if !is_named || is_dead => TO_ADDRESS,
         Direction::Inbound => LIKE_A_CHECK,
         _ if pattern.period >= CHECK_PERIOD_SECONDS => LIKE_A_CHECK,
@@ -116,6 +126,13 @@ pub fn judge(
     };
     if is_shared {
         finding.doubt(shared_service_doubt(clients));
+    }
+    let is_keep_alive = direction != Direction::Outbound
+        || pattern.bytes[0] <= 32.0
+        || KEEP_ALIVE_PORTS.contains(&triple.service.port);
+    if pattern.is_within_flow && is_keep_alive {
+        let text = "but they all use one socket, as keep-alives and telemetry do".into();
+        finding.doubt(clue("sockets", 1.0, [1.0, 1.0], text));
     }
     if direction == Direction::Internal && siblings.internal > 1 {
         let text = format!("but it polls {} local services, as monitoring does", siblings.internal);

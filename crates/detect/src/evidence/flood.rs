@@ -34,11 +34,7 @@ pub fn of_packets(victim: Address, burst: &Burst, seen: &Seen) -> Finding {
     let mut finding = Finding::new(Kind::Flood, scope, burst.flows, burst.example);
     finding.subject = source.map(Subject::Host);
 
-    let about = if burst.sources.is_exact() { "" } else { "about " };
-    let who = source.map_or_else(
-        || format!("{about}{}", counted(burst.sources.count(), "source")),
-        |source| source.to_string(),
-    );
+    let who = source.map_or_else(|| burst.sources.counted("source"), |source| source.to_string());
     let aim = match (service, burst.sole_source_port()) {
         (Some(service), _) if is_icmp(service.proto) => " by ping".into(),
         (Some(service), _) => format!(" on {service}"),

@@ -10,6 +10,7 @@ pub mod exfiltration;
 pub mod flood;
 pub mod lateral;
 pub mod noise;
+pub mod repetition;
 pub mod scan;
 
 use flowsift_flow::Nanos;

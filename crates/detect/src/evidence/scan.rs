@@ -266,8 +266,7 @@ impl Scan {
         let Triple { client, server, service } = self.example.0;
         let (hosts, ports, time) =
             (self.hosts.count(), self.services.count(), self.scope.span.words());
-        let about = if self.hosts.is_exact() { "" } else { "about " };
-        let many_hosts = format!("{about}{}", counted(hosts, "host"));
+        let many_hosts = self.hosts.counted("host");
         let mut finding = Finding::new(Kind::Scan, self.scope.clone(), self.flows, self.example);
         finding.subject = Some(Subject::Host(client));
         finding.server_name = self.server_name.clone().filter(|_| hosts == 1);

@@ -67,9 +67,7 @@ impl Channel {
             self.server_name.clone_from(&flow.server_name);
         }
         self.windows.add(contact);
-        if outcome.is_new_connection() {
-            self.history.add(contact);
-        }
+        self.history.add(contact);
         Transfers::add(&mut self.transfers, contact);
     }
 

@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
+use crate::words;
+
 /// Keeps the `K` smallest hashes. The count is exact below `K`, and beyond that an estimate
 /// with a relative error of about 1/sqrt(K).
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -40,6 +42,15 @@ impl<const K: usize> Distinct<K> {
 
     pub fn is_exact(&self) -> bool {
         self.0.len() < K
+    }
+
+    /// `1,000 hosts`, or `about 130,000 hosts`.
+    pub fn counted(&self, noun: &str) -> String {
+        if self.is_exact() {
+            return words::counted(self.count(), noun);
+        }
+        let unit = 10u64.pow(self.count().ilog10().saturating_sub(1));
+        format!("about {}", words::counted((self.count() + unit / 2) / unit * unit, noun))
     }
 
     fn tidy(&mut self) {

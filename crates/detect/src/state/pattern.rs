@@ -1,6 +1,7 @@
 //! The timing and sizes that a channel's recent sessions have in common.
 
-use flowsift_flow::Nanos;
+use flowsift_flow::protocol::UDP;
+use flowsift_flow::{Flow, Nanos, SECOND, Summary};
 use serde::{Deserialize, Serialize};
 
 use crate::contact::{Contact, Outcome};
@@ -49,6 +50,8 @@ pub struct Pattern {
     /// The bytes between the quartiles of what was sent.
     pub request_range: f64,
     pub failed_share: f64,
+    /// The calls were packets of one flow, not flows of their own.
+    pub is_within_flow: bool,
 }
 
 impl Pattern {
@@ -70,10 +73,34 @@ impl Pattern {
             bytes: [sizes[0].median, sizes[1].median],
             size_spread: sizes[0].spread(SLACK_BYTES).max(sizes[1].spread(SLACK_BYTES)),
             request_range: sizes[0].upper - sizes[0].lower,
+            is_within_flow: false,
             failed_share: share(
                 sessions.iter().filter(|session| session.outcome.is_failure()).count(),
             ),
         }
+    }
+
+    /// For a client that keeps one UDP socket, so that all its calls fall into one flow. The
+    /// spreads come from standard deviations here, as the flow keeps no quartiles.
+    pub fn within(flow: &Flow) -> Option<Self> {
+        let [client, server] = &flow.statistics.as_ref()?.sides;
+        let period = client.gaps.mean()? / SECOND as f64;
+        if flow.proto != UDP || client.gaps.count() < 4 || period < 2.0 {
+            return None;
+        }
+        let spread = |summary: &Summary| Some(0.85 * summary.std()? / summary.mean()?);
+        let calls = flow.outbound.packets as f64;
+        Some(Self {
+            gap: period,
+            period,
+            check_ins_per_session: calls,
+            jitter: spread(&client.gaps)?,
+            bytes: [flow.outbound, flow.inbound].map(|volume| volume.payload_bytes as f64 / calls),
+            size_spread: spread(&client.sizes)?.max(spread(&server.sizes).unwrap_or(0.0)),
+            failed_share: (1.0 - flow.inbound.packets as f64 / calls).max(0.0),
+            is_within_flow: true,
+            ..Self::default()
+        })
     }
 
     /// Whether a session's sizes are within `tolerance` of the usual ones.

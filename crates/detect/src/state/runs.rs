@@ -96,6 +96,19 @@ pub struct History {
 
 impl History {
     pub fn add(&mut self, contact: &Contact<'_>) {
+        if let Some(fit) = Pattern::within(contact.flow)
+            .and_then(|pattern| beacon::fit(contact.triple.service, pattern))
+        {
+            Run::extend(
+                &mut self.runs.get_or_insert_default().beacon,
+                Some(fit),
+                &[Session::new(contact)],
+            );
+            return;
+        }
+        if contact.flow.continued || !contact.outcome.is_new_connection() {
+            return;
+        }
         if self.recent.len() == KEPT {
             self.runs = self.runs(contact.triple.service).map(Box::new);
             self.recent.drain(..KEPT / 2);
@@ -119,7 +132,7 @@ impl History {
     /// The runs so far, the latest sessions included.
     pub fn runs(&self, service: Service) -> Option<Runs> {
         if self.recent.len() < FEWEST_TO_JUDGE {
-            return None;
+            return self.runs.as_deref().cloned();
         }
         let mut runs = self.runs.as_deref().cloned().unwrap_or_default();
         let fresh = self.recent.get(self.judged.into()..).unwrap_or_default();

@@ -61,16 +61,24 @@ impl Meter {
     }
 
     fn collect(&mut self, batch: &Batch) -> Vec<Flow> {
-        let mut ended: Vec<Ended> =
-            Vec::with_capacity(self.tables.iter().map(|table| table.ended.len()).sum());
-        for table in &mut self.tables {
-            ended.append(&mut table.ended);
-        }
-        ended.sort_by_cached_key(|ended| (ended.due, ended.last_packet));
+        let mut order: Vec<_> = (self.tables.iter().zip(0u32..))
+            .flat_map(|(table, shard)| {
+                table
+                    .ended
+                    .iter()
+                    .flatten()
+                    .zip(0u32..)
+                    .map(move |(ended, index)| (ended.due, ended.last_packet, shard, index))
+            })
+            .collect();
+        order.par_sort_unstable();
+        let ended = order.iter().filter_map(|&(.., shard, index)| {
+            self.tables[shard as usize].ended[index as usize].take()
+        });
 
         // Answers and flows meet the cache in clock order, wherever the batch was cut.
         let mut answers = batch.answers.iter().peekable();
-        let mut flows = Vec::with_capacity(ended.len());
+        let mut flows = Vec::with_capacity(order.len());
         for Ended { due, opened, mut flow, .. } in ended {
             while let Some(answer) = answers.next_if(|answer| answer.clock < due) {
                 self.names.learn(answer, &batch.names);
@@ -81,6 +89,7 @@ impl Meter {
             flows.push(flow);
         }
         answers.for_each(|answer| self.names.learn(answer, &batch.names));
+        self.tables.iter_mut().for_each(|table| table.ended.clear());
         flows
     }
 }

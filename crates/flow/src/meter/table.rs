@@ -30,7 +30,8 @@ pub struct FlowTable {
     timers: Wheel,
     /// Conversations that went quiet and may wake.
     dormant: Recent<FlowKey, Identity>,
-    pub ended: Vec<Ended>,
+    /// Each is taken when its turn comes.
+    pub ended: Vec<Option<Ended>>,
     pub evicted: u64,
 }
 
@@ -98,7 +99,7 @@ impl FlowTable {
         };
         if let Some(identity) = successor {
             let previous = std::mem::replace(open, Conversation::new(packet, identity));
-            self.ended.push(previous.finish(packet.clock));
+            self.ended.push(Some(previous.finish(packet.clock)));
         }
         open.add(packet, names, &self.settings);
         // A later deadline is found when the timer goes off, which saves a timer for each packet.
@@ -118,7 +119,7 @@ impl FlowTable {
 
     pub fn flush(&mut self) {
         let open = std::mem::take(&mut self.slots).into_iter().flatten();
-        self.ended.extend(open.map(|open| open.finish(Steady::MAX)));
+        self.ended.extend(open.map(|open| Some(open.finish(Steady::MAX))));
         self.index.clear();
         self.free.clear();
         self.timers.clear();
@@ -185,7 +186,7 @@ impl FlowTable {
         if let Some(identity) = open.worth_remembering() {
             self.dormant.insert(open.key, identity);
         }
-        self.ended.push(open.finish(due));
+        self.ended.push(Some(open.finish(due)));
         true
     }
 }

@@ -1,6 +1,6 @@
 //! Implants that call their controller on a timer.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
 
 use crate::scene::{Parties, Scene, Site};
 use crate::tcp::Connection;
@@ -76,4 +76,13 @@ pub fn udp(s: &mut Scene) -> Parties {
         s.udp_ask(from, (dst, port).into(), request / 4, response / 4);
     });
     (Some(src), Some(dst))
+}
+
+/// The implant keeps its socket, so a flow meter sees few long flows rather than many short ones.
+pub fn udp_one_socket(s: &mut Scene) -> Parties {
+    let (count, period) = (s.about([600, 120, 50]), s.level([5.0, 30.0, 60.0]));
+    let (src, (request, response)) = (s.workstation(), idle_sizes(s));
+    let (from, to) = (s.socket(src), SocketAddr::new(s.outside(), s.dice.port(6000..=18_000)));
+    s.every(0..count, period, 0.15, |s, _| s.udp_ask(from, to, request / 2, response / 2));
+    (Some(src), Some(to.ip()))
 }

@@ -76,3 +76,17 @@ pub fn http(s: &mut Scene) -> Parties {
     });
     (Some(src), Some(dst))
 }
+
+/// Requests that never finish hold the server's connections open, as Slowloris does.
+pub fn slow_http(s: &mut Scene) -> Parties {
+    let (count, src, dst) = (s.about([1000, 400, 150]), s.intruder(), s.local(WEB_SERVER));
+    s.every(0..count, 0.02, 0.5, |s, _| {
+        let mut http = s.connect(src, dst, 80);
+        http.up(180..=220);
+        for _ in 0..8 {
+            http.wait(14.0, 16.0).up(9..=12);
+        }
+        http.reset();
+    });
+    (Some(src), Some(dst))
+}
