@@ -146,7 +146,7 @@ impl Profile {
         Self::of_window(triple.client, channel.windows.busiest())
             .with(
                 Feature::Regularity,
-                channel.history.pattern().map_or(0.0, |pattern| ramp(pattern.jitter, 0.65, 0.0)),
+                channel.history.pattern().map_or(0.0, |pattern| pattern.regularity()),
             )
             .with(Feature::Rarity, 1.0 / f64::from(context.audience(triple)))
     }

@@ -7,6 +7,7 @@ use crate::Kind;
 use crate::context::Direction;
 use crate::endpoint::Service;
 use crate::finding::{Finding, clue, ramp, strength};
+use crate::population::Feature;
 use crate::state::channel::Entry;
 use crate::state::pattern::Pattern;
 use crate::state::runs::{Belonging, Fit, Run};
@@ -28,7 +29,7 @@ const PERIODIC_UDP_PORTS: [u16; 11] = [53, 67, 68, 123, 137, 138, 546, 547, 1900
 /// IKE, OpenVPN, STUN, Teredo, SIP, Tailscale and WireGuard keep a way through NAT open.
 const KEEP_ALIVE_PORTS: [u16; 10] = [500, 1194, 3478, 3479, 3544, 4500, 5060, 19302, 41641, 51820];
 
-fn regularity(pattern: &Pattern) -> f64 {
+fn punctuality(pattern: &Pattern) -> f64 {
     ramp(pattern.jitter, 0.5, 0.3)
 }
 
@@ -41,11 +42,11 @@ pub fn fit(service: Service, pattern: Pattern) -> Option<Fit> {
     let can_beacon =
         service.proto == TCP || service.proto == UDP && !PERIODIC_UDP_PORTS.contains(&service.port);
     let fit = Fit {
-        quality: regularity(&pattern) * likeness(&pattern),
+        quality: punctuality(&pattern) * likeness(&pattern),
         members: Belonging::Each(pattern.check_ins_per_session),
         pattern,
     };
-    (can_beacon && pattern.bytes[0] < LARGEST_CALL_BYTES && regularity(&pattern) >= 0.5)
+    (can_beacon && pattern.bytes[0] < LARGEST_CALL_BYTES && punctuality(&pattern) >= 0.5)
         .then_some(fit)
 }
 
@@ -106,7 +107,10 @@ pub fn judge(
         "the calls came every {period}, give or take {}; people's traffic varies by 50% or more",
         percent(pattern.jitter)
     );
-    finding.support(regularity(pattern), clue("jitter", pattern.jitter, [0.5, 1.0], text));
+    finding.support(
+        punctuality(pattern),
+        clue(Feature::Regularity.name(), pattern.regularity(), [0.0, 0.25], text),
+    );
     if !is_dead {
         let text = format!(
             "their sizes vary by {}; polling for real data varies by 15% or more",

@@ -111,6 +111,11 @@ impl Pattern {
         session.outcome == Outcome::Served && session.bytes.iter().zip(self.bytes).all(is_near)
     }
 
+    /// From 0 for random arrivals to 1 for clockwork.
+    pub fn regularity(&self) -> f64 {
+        (1.0 - self.jitter / 0.65).max(0.0)
+    }
+
     /// How many sessions are open at once, on average.
     pub fn concurrency(&self) -> f64 {
         self.duration / self.gap.max(1e-6)
