@@ -52,7 +52,11 @@ impl AllowList {
 
 impl Rule {
     fn parse(line: &str) -> Result<Self, String> {
-        let line = line.split('#').next().unwrap_or_default().to_lowercase();
+        // A spreadsheet's `,#N/A` must not pass for a comment, which would widen the rule.
+        let is_comment = |&(at, _): &(usize, &str)| !line[..at].ends_with([',', ';']);
+        let line = line
+            [..line.match_indices('#').find(is_comment).map_or(line.len(), |(at, _)| at)]
+            .to_lowercase();
         let mut terms = line
             .split(|c: char| c.is_whitespace() || ",;|\"'".contains(c))
             .filter(|term| !term.is_empty())

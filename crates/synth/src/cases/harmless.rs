@@ -241,7 +241,7 @@ pub fn offline_laptop(s: &mut Scene) -> Parties {
 
 /// An idle VPN keeps its way through NAT open, as WireGuard does.
 pub fn vpn_keep_alive(s: &mut Scene) -> Parties {
-    let (count, src) = (s.about([1000, 300, 60]), s.workstation());
+    let (count, src) = (s.about([500, 200, 60]), s.workstation());
     let (from, to) = (s.socket(src), SocketAddr::new(s.outside(), s.dice.port(20_000..=60_000)));
     s.every(0..count, 25.0, 0.01, |s, _| s.udp_ask(from, to, 32, 32));
     (Some(src), Some(to.ip()))
