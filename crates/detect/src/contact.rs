@@ -76,6 +76,12 @@ impl<'a> Contact<'a> {
         Span { start: self.flow.start, end: self.flow.end }
     }
 
+    /// Pings whose sizes vary, as when they carry data.
+    pub fn is_uneven_ping(&self) -> bool {
+        let sizes = || self.flow.statistics.as_ref().map(|statistics| statistics.sizes());
+        is_icmp(self.flow.proto) && sizes().is_some_and(|sizes| sizes.min() != sizes.max())
+    }
+
     pub fn client_port(&self) -> u16 {
         self.flow.ports.map_or(0, |ports| ports.src)
     }

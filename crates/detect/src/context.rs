@@ -5,6 +5,8 @@ use foldhash::HashMap;
 use crate::LocalNetworks;
 use crate::endpoint::{Address, Service, Triple};
 use crate::state::channel::Entry;
+use crate::state::distinct::Distinct;
+use crate::state::shard::is_same_client;
 
 /// With failed attempts from this many outside hosts, a server is taken to face the Internet.
 const FEWEST_STRANGERS: usize = 20;
@@ -42,7 +44,10 @@ impl<'a> Context<'a> {
             }
         }
         exposed.retain(|_, failed| {
-            failed.chunk_by(crate::state::shard::is_same_client).count() >= FEWEST_STRANGERS
+            // Many clients that fail on one service are those of a dead server.
+            let services: Distinct<8> =
+                failed.iter().map(|(triple, _)| triple.service.fingerprint()).collect();
+            failed.chunk_by(is_same_client).count() >= FEWEST_STRANGERS && services.count() >= 5
         });
         Self { local, audiences, users, exposed }
     }

@@ -86,6 +86,14 @@ pub struct Triple {
 }
 
 impl Triple {
+    /// Whether both ends are probably on one link: in one IPv4 /24, or one IPv6 /64.
+    pub fn is_on_link(&self) -> bool {
+        if self.client.ip().is_ipv6() {
+            self.client.0 == self.server.0
+        } else {
+            self.client.neighbourhood() == self.server.neighbourhood()
+        }
+    }
     pub fn fingerprint(&self) -> u64 {
         mix(self.client.fingerprint().rotate_left(17)
             ^ self.server.fingerprint()

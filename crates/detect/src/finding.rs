@@ -50,6 +50,8 @@ pub struct Finding {
     pub flows: u64,
     pub example: (Triple, u16),
     pub subject: Option<Subject>,
+    /// Where it began, if there are several clients and one came first.
+    pub origin: Option<Address>,
     pub server_name: Option<String>,
     pub summary: String,
     pub outcome: String,
@@ -71,6 +73,7 @@ impl Finding {
             flows,
             example,
             subject: None,
+            origin: None,
             server_name: None,
             summary: String::new(),
             outcome: String::new(),
@@ -95,6 +98,14 @@ impl Finding {
         }
     }
 
+    /// A failed attempt that covers all of `members`, which are not empty.
+    pub fn joining(kind: Kind, members: &[&Self], flows: u64) -> Self {
+        let scope = members
+            .iter()
+            .fold(members[0].scope.clone(), |scope, member| scope.join(&member.scope));
+        Self { has_failed: true, ..Self::new(kind, scope, flows, members[0].example) }
+    }
+
     /// The evidence is the product of all clues' factors: first how much was seen, then how
     /// well each trait fits.
     pub fn support(&mut self, factor: f64, reason: Reason) {
@@ -115,6 +126,10 @@ impl Finding {
 
     pub fn evidence(&self) -> f64 {
         self.evidence
+    }
+
+    pub fn is_on_channel(&self) -> bool {
+        matches!(self.subject, Some(Subject::Channel(_)))
     }
 
     pub fn is_doubted(&self) -> bool {

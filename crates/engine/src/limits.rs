@@ -5,7 +5,7 @@ use flowsift_flow::{Nanos, SECOND};
 use flowsift_ingest::{Intake, Warning};
 
 /// In less time than this, a beacon with a period of minutes cannot repeat often enough.
-const LONG_ENOUGH: Nanos = 1800 * SECOND;
+const LONG_ENOUGH: Nanos = 1750 * SECOND;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Limit {

@@ -33,8 +33,8 @@ pub(crate) fn icmp_exchange(proto: u8, icmp_type: u16) -> Option<[u16; 2]> {
 pub(crate) fn service_rank(port: u16) -> u8 {
     match port {
         0 => 0,
-        // Ahead of the other low ports, which NFS and DHCP clients, among others, send from.
-        22 | 25 | 53 | 67 | 80 | 111 | 123 | 443 | 445 | 547 | 2049 => 4,
+        // Ahead of the other low ports, which DHCP and NFS clients send from.
+        67 | 547 | 2049 => 4,
         1..1024 => 3,
         1194 | 1433 | 1521 | 1812 | 1883 | 1900 | 1935 | 3128 | 3306 | 3389 | 3478 | 4500
         | 5060 | 5222 | 5223 | 5228 | 5353 | 5355 | 5432 | 5671 | 5672 | 5900 | 5985 | 5986

@@ -5,7 +5,7 @@ use std::io::{BufWriter, Read, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use flowsift_detect::{Policy, Severity};
 use flowsift_ingest::Captures;
 use flowsift_report::text::Style;
@@ -18,11 +18,19 @@ use crate::output::{self, Output};
 const LONGEST_ALLOW_LIST: u64 = 16_000_000;
 
 pub fn run(arguments: &ScanArguments) -> Result<ExitCode> {
-    let format =
-        arguments.format.unwrap_or(match output::ending(arguments.output.as_deref()).as_deref() {
-            Some("json" | "jsonl" | "ndjson") => IncidentFormat::Json,
-            _ => IncidentFormat::Text,
-        });
+    let format = match (arguments.format, output::ending(arguments.output.as_deref()).as_deref()) {
+        (Some(format), _) => format,
+        (None, Some("json" | "jsonl" | "ndjson")) => IncidentFormat::Json,
+        (
+            None,
+            Some(
+                ending @ ("html" | "htm" | "csv" | "parquet" | "xlsx" | "pdf" | "pcap" | "pcapng"),
+            ),
+        ) => {
+            bail!("cannot write .{ending} files; incidents are text, json or eve (see --format)")
+        }
+        (None, _) => IncidentFormat::Text,
+    };
     let is_text = format == IncidentFormat::Text;
     let shown = arguments
         .min_severity

@@ -59,7 +59,12 @@ impl Captures {
 
     /// Whether `path` is one of the captures, under any name.
     pub fn includes(&self, path: &Path) -> bool {
-        path.canonicalize().is_ok_and(|real| self.seen.contains(&real))
+        let reads_stdin = self.seen.iter().any(|input| source::is_stdin(input));
+        let redirected = Path::new("/dev/stdin")
+            .canonicalize()
+            .ok()
+            .filter(|file| reads_stdin && file.is_file());
+        path.canonicalize().is_ok_and(|real| self.seen.contains(&real) || Some(real) == redirected)
     }
 
     /// `None` where an input is a pipe.
@@ -113,7 +118,7 @@ impl Captures {
     }
 
     fn add_folder(&mut self, folder: &Path) -> Result<(), Error> {
-        let entries = WalkDir::new(folder).follow_links(true).sort_by_file_name();
+        let entries = WalkDir::new(folder).sort_by_file_name();
         let (mut found_any, mut others) = (false, Vec::new());
         for entry in entries {
             let entry =
@@ -121,8 +126,8 @@ impl Captures {
             if entry.file_type().is_dir() {
                 continue;
             }
-            // Opening a pipe or a device could wait for ever.
-            match entry.file_type().is_file().then(|| self.add(entry.path())) {
+            // Opening a pipe or a device could wait for ever. Links are followed to files only.
+            match entry.path().is_file().then(|| self.add(entry.path())) {
                 Some(Ok(())) => found_any = true,
                 None | Some(Err(Problem::NotACapture(_))) => {
                     others.push(source::name(entry.path()))

@@ -57,7 +57,7 @@ impl fmt::Display for Warning {
             Self::CutOff { input, packets } => {
                 write!(
                     f,
-                    "{input}: the capture is cut off; read every whole packet before the cut ({packets})"
+                    "{input}: the capture is cut off; it was read up to its last whole packet, number {packets}"
                 )
             }
             Self::Damaged { input, packets, offset, cause } => write!(

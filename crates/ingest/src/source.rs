@@ -65,7 +65,7 @@ fn is_zstd(head: &[u8]) -> bool {
 pub fn describe(head: &[u8]) -> String {
     match infer::get(head) {
         _ if head.is_empty() => "empty".into(),
-        Some(kind) => format!("a {} file ({})", kind.extension(), kind.mime_type()),
+        Some(kind) => format!("in {} format ({})", kind.extension(), kind.mime_type()),
         None if !head.contains(&0) => "text, not a capture".into(),
         None => "binary data of an unknown kind".into(),
     }

@@ -97,7 +97,7 @@ fn describe(limit: Limit) -> String {
     match limit {
         Limit::TooShort { observed } => {
             format!(
-                "{} of traffic is too short to show slow beacons and scans",
+                "{} of continuous traffic is too short to show slow beacons and scans",
                 duration(observed as f64 / SECOND as f64)
             )
         }

@@ -23,6 +23,10 @@ const CHECK_PERIOD_SECONDS: f64 = 240.0;
 /// Regular calls that send more are an upload in parts.
 const LARGEST_CALL_BYTES: f64 = 100_000.0;
 
+/// Nothing but its name tells a long-running connectivity check from a beacon.
+const CHECK_WORDS: [&str; 6] =
+    ["connectivity", "connecttest", "captive", "detectportal", "ncsi", "nmcheck"];
+
 /// DNS, DHCP, NTP, NetBIOS, SSDP, mDNS and LLMNR repeat by design.
 const PERIODIC_UDP_PORTS: [u16; 11] = [53, 67, 68, 123, 137, 138, 546, 547, 1900, 5353, 5355];
 
@@ -104,8 +108,8 @@ pub fn judge(
         clue("repeats", repeats as f64, [0.0, amounts[0]], text),
     );
     let text = format!(
-        "the calls came every {period}, give or take {}; people's traffic varies by 50% or more",
-        percent(pattern.jitter)
+        "the calls came every {period}, give or take {}; people's traffic varies by 100% or more",
+        percent(2.0 * pattern.jitter)
     );
     finding.support(
         punctuality(pattern),
@@ -124,7 +128,8 @@ pub fn judge(
 
     let clients = surroundings.context.audience(triple);
     let is_shared = match direction {
-        Direction::Outbound => clients >= if is_named { 3 } else { 10 },
+        Direction::Outbound if is_named => clients >= 3,
+        Direction::Outbound => clients >= 10 && matches!(triple.service.port, 80 | 443),
         Direction::Internal => clients >= 2,
         Direction::Inbound => false,
     };
@@ -137,6 +142,19 @@ pub fn judge(
     if pattern.is_within_flow && is_keep_alive {
         let text = "but they all use one socket, as keep-alives and telemetry do".into();
         finding.doubt(clue("sockets", 1.0, [1.0, 1.0], text));
+    }
+    if direction != Direction::Outbound && pattern.jitter < 0.04 {
+        let text = "but it calls a local server like clockwork, as monitoring does".into();
+        finding.doubt(clue("jitter", pattern.jitter, [0.04, 1.0], text));
+    }
+    if channel
+        .server_name
+        .as_ref()
+        .is_some_and(|name| CHECK_WORDS.iter().any(|word| name.contains(word)))
+        && pattern.period >= 25.0
+    {
+        let text = "but the server's name suggests a connectivity check".into();
+        finding.doubt(clue("period", pattern.period, [25.0, 3600.0], text));
     }
     if direction == Direction::Internal && siblings.internal > 1 {
         let text = format!("but it polls {} local services, as monitoring does", siblings.internal);
@@ -194,6 +212,12 @@ pub fn of_reconnections(
 }
 
 fn answered(pattern: &Pattern) -> String {
+    if pattern.bytes[1] == 0.0 {
+        return format!(
+            "a typical call sent {}, and no data was seen to come back",
+            bytes(pattern.bytes[0])
+        );
+    }
     format!(
         "the server answered; a typical call sent {} and received {}",
         bytes(pattern.bytes[0]),

@@ -4,7 +4,6 @@ use flowsift_flow::SECOND;
 use flowsift_flow::protocol::TCP;
 
 use super::Surroundings;
-use crate::Kind;
 use crate::context::Direction;
 use crate::endpoint::Service;
 use crate::finding::{Finding, clue, strength};
@@ -12,10 +11,14 @@ use crate::span::{HOUR, seconds_between};
 use crate::state::channel::Entry;
 use crate::state::pattern::{Pattern, Session};
 use crate::state::runs::{Belonging, Fit, Run};
-use crate::words::{bytes, count, duration, percent};
+use crate::words::{bytes, count, counted, duration, list, percent};
+use crate::{Kind, Reason};
 
 /// FTP, SSH, Telnet, RDP and VNC, where people type passwords.
 const LOGIN_PORTS: [u16; 9] = [21, 22, 23, 2222, 2323, 3389, 5900, 5901, 5902];
+/// Mail, directories, file shares and databases, where programs send them.
+const AUTHENTICATING_PORTS: [u16; 17] =
+    [25, 110, 139, 143, 389, 445, 465, 587, 636, 993, 995, 1433, 1521, 3306, 5432, 5985, 5986];
 const WEB_PORTS: [u16; 6] = [80, 443, 3128, 8000, 8080, 8443];
 
 /// Servers pause after a wrong password, so such sessions last seconds.
@@ -50,11 +53,20 @@ impl Manner {
         } else if is_login && is_stalled {
             (pattern.gap <= 600.0).then_some(Self::StalledLogin)
         } else if is_login {
-            (pattern.duration < STALLED_SECONDS && pattern.gap <= 30.0).then_some(Self::QuickLogin)
+            // Scripts make quick SSH sessions all day.
+            let longest_gap = if service.port == 22 { 30.0 } else { 600.0 };
+            (pattern.duration < STALLED_SECONDS && pattern.gap <= longest_gap)
+                .then_some(Self::QuickLogin)
         } else if is_stalled && !is_web {
             (pattern.concurrency() >= 0.1).then_some(Self::Stalled)
         } else {
-            let is_rapid = is_back_to_back(pattern) || is_varied && pattern.gap <= 5.0;
+            // Calls that never vary, and pause in between, are a beacon's.
+            let may_be_guess = is_varied || AUTHENTICATING_PORTS.contains(&service.port);
+            let is_rapid = if may_be_guess {
+                pattern.gap <= 5.0
+            } else {
+                pattern.gap < 0.4 || pattern.gap < 1.0 && pattern.jitter > 0.1
+            };
             (is_rapid && pattern.duration < 30.0).then_some(Self::Rapid)
         }
     }
@@ -113,12 +125,26 @@ pub fn judge(
     let (triple, pattern, guesses) = (entry.0, &run.pattern, run.members());
     let manner = Manner::of(triple.service, pattern)?;
     let direction = surroundings.context.direction(triple);
-    // Unhurried calls to an outside server are judged as a beacon.
-    let is_hurried = is_back_to_back(pattern) && run.span.seconds() <= 3.0 * guesses as f64;
-    if direction == Direction::Outbound && !is_login(triple.service) && !is_hurried {
+    // Calls to an outside server that come with pauses, or in spells, are judged as a beacon.
+    let is_unbroken =
+        run.span.seconds() <= 3.0 * guesses as f64 * pattern.gap.max(pattern.duration).max(1.0);
+    let is_unhurried_call = manner == Manner::QuickLogin
+        && pattern.gap > 10.0
+        && surroundings.context.is_local(triple.client);
+    let asks_for_password = is_login(triple.service) && !is_unhurried_call
+        || AUTHENTICATING_PORTS.contains(&triple.service.port);
+    if direction == Direction::Outbound
+        && !asks_for_password
+        && !(is_back_to_back(pattern) && is_unbroken)
+    {
         return None;
     }
-    let amounts = manner.amounts();
+    // Tools such as git open many sessions, to servers that they know by name.
+    let is_known_server = direction == Direction::Outbound
+        && entry.1.server_name.is_some()
+        && manner != Manner::Rapid;
+    let amounts =
+        manner.amounts().map(|amount| if is_known_server { 4.0 * amount } else { amount });
     let span = breakthrough.map_or(run.span, |session| run.span.join(session.span));
     let mut finding = Finding::on_channel(Kind::BruteForce, entry, span, run.flows);
     finding.summary = format!(
@@ -173,8 +199,37 @@ pub fn judge(
         );
         finding.doubt(clue("jitter", pattern.jitter, [0.02, 1.0], text));
     }
-    if manner == Manner::Rapid && direction == Direction::Internal && entry.1.windows.is_habit() {
+    if manner == Manner::Rapid
+        && direction == Direction::Internal
+        && entry.1.windows.is_habit()
+        && run.span.seconds() > 3.0 * 3600.0
+    {
         finding.doubt(super::habit_doubt(entry.1.windows.count()));
     }
+    Some(finding)
+}
+
+/// One client's failed guessing on several servers, the strongest first.
+pub fn of_spraying(members: &[&Finding]) -> Option<Finding> {
+    let strongest = members.first().filter(|_| members.len() >= 3)?;
+    let mut finding = Finding::joining(
+        Kind::BruteForce,
+        members,
+        members.iter().map(|member| member.flows).sum(),
+    );
+    let (client, targets) = (strongest.example.0.client, members.len() as u64);
+    finding.summary = format!(
+        "{client} guessed at logins on {} in {}",
+        counted(targets, "server"),
+        finding.scope.span.words()
+    );
+    finding.outcome = "no login seems to have worked".into();
+    let text = format!(
+        "the servers were {}",
+        list(members.iter().take(5).map(|member| member.server()), targets)
+    );
+    let breadth = Reason { contribution: 0.5, ..clue("servers", targets as f64, [0.0, 1.0], text) };
+    let score = strongest.score() + (1.0 - strongest.score()) * 0.3;
+    finding.rest_on(score, [breadth].into_iter().chain(strongest.reasons()));
     Some(finding)
 }

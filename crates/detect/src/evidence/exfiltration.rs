@@ -12,12 +12,12 @@ use crate::state::transfers::{Domain, Tally};
 use crate::words::{bytes, count, counted, percent};
 
 const BYTES_TO_ADDRESS: [f64; 2] = [10e6, 200e6];
-const BYTES_TO_NAME: [f64; 2] = [40e6, 2e9];
+const BYTES_TO_NAME: [f64; 2] = [100e6, 5e9];
 /// Calls and VPNs send much over UDP.
 const BYTES_IN_STREAM: [f64; 2] = [200e6, 10e9];
-const LONG_QUERIES: [f64; 2] = [60.0, 1000.0];
+const LONG_QUERIES: [f64; 2] = [100.0, 1000.0];
 const BYTES_IN_ODD_PINGS: [f64; 2] = [20e3, 1e6];
-const BYTES_IN_EVEN_PINGS: [f64; 2] = [1e6, 100e6];
+const BYTES_IN_EVEN_PINGS: [f64; 2] = [200e3, 50e6];
 
 /// `channels` are all of one client's.
 pub fn find(channels: &[Entry<'_>], surroundings: &Surroundings<'_>) -> Vec<Finding> {
@@ -33,7 +33,7 @@ pub fn find(channels: &[Entry<'_>], surroundings: &Surroundings<'_>) -> Vec<Find
             transfers
                 .even_pings
                 .and_then(|daily| ping_tunnel(entry, daily.largest, BYTES_IN_EVEN_PINGS)),
-            tunnel.and_then(|domain| dns_tunnel(entry, domain)),
+            tunnel.and_then(|domain| dns_tunnel(entry, domain, channels)),
         ];
         candidates.into_iter().flatten().max_by(|one, other| one.score().total_cmp(&other.score()))
     };
@@ -55,7 +55,11 @@ fn upload(
         None => BYTES_TO_ADDRESS,
     };
     let sent = tally.sent as f64;
-    if sent < amounts[0] / 2.0 || surroundings.context.direction(triple) != Direction::Outbound {
+    let context = &surroundings.context;
+    let is_leaving = context.direction(triple) == Direction::Outbound
+        && !(triple.client.ip().is_ipv6() && triple.is_on_link())
+        && (channel.transfers.as_ref()?.is_client_known || context.is_local(triple.client));
+    if sent < amounts[0] / 4.0 || !is_leaving {
         return None;
     }
     let mut finding = Finding::on_channel(Kind::Exfiltration, entry, tally.span, tally.flows);
@@ -74,7 +78,8 @@ fn upload(
     };
     let reason =
         surroundings.channels.compare(Feature::BytesOut, triple.client, sent, observed, amounts[0]);
-    finding.support(strength(sent, amounts), reason);
+    // The roots change only how slowly the score falls below medium.
+    finding.support(strength(sent.sqrt(), amounts.map(f64::sqrt)), reason);
     let share = sent / (sent + tally.received as f64);
     let text = format!(
         "{} of the bytes went out; clients usually receive more than they send",
@@ -95,7 +100,7 @@ fn upload(
     Some(finding)
 }
 
-fn dns_tunnel(entry: Entry<'_>, domain: &Domain) -> Option<Finding> {
+fn dns_tunnel(entry: Entry<'_>, domain: &Domain, channels: &[Entry<'_>]) -> Option<Finding> {
     let (tally, queries) = (domain.tally, domain.distinct_queries());
     if (queries as f64) < LONG_QUERIES[0] / 2.0 {
         return None;
@@ -118,6 +123,20 @@ fn dns_tunnel(entry: Entry<'_>, domain: &Domain) -> Option<Finding> {
         strength(queries as f64, LONG_QUERIES),
         clue("long_queries", queries as f64, [0.0, LONG_QUERIES[0]], text),
     );
+    let is_under_domain =
+        |name: &str| domain.name.as_ref().is_some_and(|domain| name.ends_with(domain.as_str()));
+    let visits = channels.iter().filter(|(triple, channel)| {
+        triple.service.port != DNS_PORT
+            && channel.server_name.as_deref().is_some_and(is_under_domain)
+    });
+    let visits: u64 = visits.map(|(_, channel)| channel.flows).sum();
+    if visits * 4 >= queries {
+        let text = format!(
+            "but it made {} to servers under that domain, so the names are real",
+            counted(visits, "connection")
+        );
+        finding.doubt(clue("connections_to_domain", visits as f64, [0.0, 0.0], text));
+    }
     Some(finding)
 }
 

@@ -17,6 +17,8 @@ const PRESSURE: [f64; 2] = [500.0, 5000.0];
 const PRESSURE_PER_SECOND: [f64; 2] = [40.0, 300.0];
 const REQUESTS: [f64; 2] = [800.0, 8000.0];
 const REQUESTS_PER_SECOND: f64 = 20.0;
+const CROWD_REQUESTS_PER_SECOND: f64 = 100.0;
+const SMALLEST_CROWD: usize = 5;
 const HELD_CONNECTIONS: [f64; 2] = [100.0, 1000.0];
 
 /// Traffic that got no service.
@@ -34,11 +36,14 @@ pub fn of_packets(victim: Address, burst: &Burst, seen: &Seen) -> Finding {
     let mut finding = Finding::new(Kind::Flood, scope, burst.flows, burst.example);
     finding.subject = source.map(Subject::Host);
 
-    let who = source.map_or_else(|| burst.sources.counted("source"), |source| source.to_string());
+    let who = source
+        .map_or_else(|| burst.sources.counted("source", burst.flows), |source| source.to_string());
     let aim = match (service, burst.sole_source_port()) {
         (Some(service), _) if is_icmp(service.proto) => " by ping".into(),
         (Some(service), _) => format!(" on {service}"),
-        (None, Some(port)) if source.is_none() => format!(" with unasked replies from port {port}"),
+        (None, Some(port)) if burst.is_reflected() => {
+            format!(" with unasked replies from port {port}")
+        }
         (None, _) => " on many ports".into(),
     };
     let (packets, time) = (counted(burst.packets, "packet"), burst.span.words());
@@ -143,4 +148,37 @@ pub fn of_held_connections(entry: Entry<'_>, run: &Run) -> Finding {
         clue("open_connections", held, [0.0, HELD_CONNECTIONS[0]], text),
     );
     finding
+}
+
+/// Many clients that each repeat one request, and together are too fast for anything but a flood.
+/// `members` all concern one service of one server.
+pub fn of_crowd(members: &[&Finding]) -> Option<Finding> {
+    let first = members.first().filter(|first| {
+        members.len() >= SMALLEST_CROWD && !super::brute_force::is_login(first.example.0.service)
+    })?;
+    let requests: u64 = members.iter().map(|member| member.flows).sum();
+    let mut finding = Finding::joining(Kind::Flood, members, requests);
+    let rate = requests as f64 / finding.scope.span.seconds().max(1.0);
+    if rate < CROWD_REQUESTS_PER_SECOND || (requests as f64) < REQUESTS[0] {
+        return None;
+    }
+    finding.has_failed = false;
+    finding.server_name.clone_from(&first.server_name);
+    let sources = counted(members.len() as u64, "source");
+    finding.summary = format!(
+        "{sources} flooded {}: {} in {}",
+        finding.server(),
+        counted(requests, "request"),
+        finding.scope.span.words()
+    );
+    finding.outcome = "the server answered".into();
+    let text = format!(
+        "{sources} each repeated one request, {} times a second in all; ordinary repetition stays under {CROWD_REQUESTS_PER_SECOND}",
+        count(rate as u64)
+    );
+    finding.support(
+        strength(requests as f64, REQUESTS),
+        clue("requests_per_second", rate, [0.0, CROWD_REQUESTS_PER_SECOND], text),
+    );
+    Some(finding)
 }

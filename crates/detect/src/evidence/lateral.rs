@@ -1,10 +1,11 @@
-//! Lateral movement: one local host that logs in to others which nobody else logs in to.
+//! Lateral movement: logins to local hosts that nobody else logs in to, from one host to many,
+//! or from each to the next.
 
 use flowsift_flow::protocol::TCP;
 
-use super::{Surroundings, episodes};
+use super::episodes;
 use crate::Kind;
-use crate::context::Direction;
+use crate::context::{Context, Direction};
 use crate::filter::Scope;
 use crate::finding::{Finding, Subject, clue, strength};
 use crate::span::{HOUR, Span, seconds_between};
@@ -17,24 +18,22 @@ const SSH: u16 = 22;
 const ADMIN_PORTS: [u16; 9] = [SSH, 23, 135, 139, 445, 3389, 5900, 5985, 5986];
 const HOSTS: [f64; 2] = [4.0, 20.0];
 const HOSTS_FOR_A_SUSPECT: [f64; 2] = [2.0, 8.0];
+const HOPS: [f64; 2] = [3.0, 8.0];
+const LONGEST_CHAIN: usize = 32;
 /// A service with more clients than this is a server that hosts are meant to use.
 const MOST_CLIENTS: u32 = 2;
 
-/// `channels` are all of one client's. `suspicion` says what else is known against it.
-pub fn find(
-    channels: &[Entry<'_>],
-    suspicion: Option<&str>,
-    surroundings: &Surroundings<'_>,
-) -> Option<Finding> {
-    let context = &surroundings.context;
-    let is_login = |(triple, channel): &Entry<'_>| {
-        channel.was_served
-            && triple.service.proto == TCP
-            && ADMIN_PORTS.contains(&triple.service.port)
-            && context.direction(triple) == Direction::Internal
-            && context.audience(triple) <= MOST_CLIENTS
-    };
-    let mut logins: Vec<Entry<'_>> = channels.iter().copied().filter(is_login).collect();
+/// Whether a channel is a session of remote administration with a host that few others reach so.
+pub fn is_login((triple, channel): Entry<'_>, context: &Context<'_>) -> bool {
+    channel.was_served
+        && triple.service.proto == TCP
+        && ADMIN_PORTS.contains(&triple.service.port)
+        && (context.direction(triple) == Direction::Internal || triple.is_on_link())
+        && context.audience(triple) <= MOST_CLIENTS
+}
+
+/// `logins` are all of one client's. `suspicion` says what else is known against it.
+pub fn of_fan_out(mut logins: Vec<Entry<'_>>, suspicion: Option<&str>) -> Option<Finding> {
     logins.sort_by_key(|(_, channel)| channel.span.start);
     let findings = episodes(&logins, HOUR).filter_map(|episode| judge(episode, suspicion));
     findings.max_by(|one, other| one.score().total_cmp(&other.score()))
@@ -46,20 +45,14 @@ fn judge(logins: &[Entry<'_>], suspicion: Option<&str>) -> Option<Finding> {
         logins.iter().filter(|(triple, _)| seen.insert(triple.server)).collect();
     let [(first_triple, first_channel), _, ..] = arrivals[..] else { return None };
     let (client, hosts) = (first_triple.client, arrivals.len() as u64);
-    let span = logins.iter().map(|(_, channel)| channel.span).reduce(Span::join)?;
-    let scope = Scope::new(logins.iter().map(|(triple, _)| *triple), span);
-    let flows = logins.iter().map(|(_, channel)| channel.flows).sum();
+    let mut finding = covering(logins)?;
+    let span = finding.scope.span;
 
     let mut services: Vec<_> = logins.iter().map(|(triple, _)| triple.service).collect();
     services.sort_unstable();
     services.dedup();
     let service_names = list(services.iter().map(ToString::to_string), 0);
-    let mut finding = Finding::new(
-        Kind::Lateral,
-        scope,
-        flows,
-        (**first_triple, first_channel.first_client_port),
-    );
+
     finding.subject = Some(Subject::Host(client));
     finding.summary = format!(
         "{client} reached {} over {service_names} in {}",
@@ -102,4 +95,69 @@ fn judge(logins: &[Entry<'_>], suspicion: Option<&str>) -> Option<Finding> {
         finding.doubt(clue("returns", returns, [1.0, 2.0], text));
     }
     Some(finding)
+}
+
+/// Logins that go from host to host, each within an hour of the one before. `logins` are those
+/// of the whole network.
+pub fn of_chains(mut logins: Vec<Entry<'_>>) -> Vec<Finding> {
+    logins.sort_by_key(|(triple, channel)| (channel.span.start, **triple));
+    let mut chains: Vec<Vec<Entry<'_>>> = Vec::new();
+    let mut ending_at = foldhash::HashMap::default();
+    for login @ (triple, channel) in logins {
+        let continues = |&index: &usize| {
+            let chain: &[Entry<'_>] = &chains[index];
+            chain.len() < LONGEST_CHAIN
+                && chain.last().is_some_and(|(_, last)| {
+                    channel.span.start.abs_diff(last.span.start) <= HOUR.unsigned_abs()
+                })
+                && chain.iter().all(|(earlier, _)| earlier.client != triple.server)
+        };
+        let index = ending_at.remove(&triple.client).filter(continues).unwrap_or_else(|| {
+            chains.push(Vec::new());
+            chains.len() - 1
+        });
+        chains[index].push(login);
+        // A second service on the same hop must not cut a chain short.
+        let known = ending_at.entry(triple.server).or_insert(index);
+        let is_stale =
+            chains[*known].last().is_some_and(|(_, last)| !last.span.is_near(channel.span, HOUR));
+        if is_stale || chains[index].len() > chains[*known].len() {
+            *known = index;
+        }
+    }
+    chains
+        .iter()
+        .filter(|chain| chain.len() >= HOPS[0] as usize)
+        .filter_map(|chain| of_chain(chain))
+        .collect()
+}
+
+fn of_chain(chain: &[Entry<'_>]) -> Option<Finding> {
+    let (mut finding, hops) = (covering(chain)?, chain.len() as f64);
+    let origin = finding.example.0.client;
+    let path = chain
+        .iter()
+        .fold(origin.to_string(), |path, (triple, _)| format!("{path} > {}", triple.server));
+    finding.origin = Some(origin);
+    finding.summary =
+        format!("logins went from host to host in {}: {path}", finding.scope.span.words());
+    finding.outcome = format!("they reached {}", chain.last()?.0.server);
+    let text =
+        format!("{hops} hosts in a row were logged in to from the one before; a jump host makes 2");
+    finding.support(strength(hops, HOPS), clue("hops", hops, [1.0, 2.0], text));
+    Some(finding)
+}
+
+/// `logins` are in order of time.
+fn covering(logins: &[Entry<'_>]) -> Option<Finding> {
+    let (first_triple, first_channel) = logins.first()?;
+    let span = logins.iter().map(|(_, channel)| channel.span).reduce(Span::join)?;
+    let scope = Scope::new(logins.iter().map(|(triple, _)| *triple), span);
+    let flows = logins.iter().map(|(_, channel)| channel.flows).sum();
+    Some(Finding::new(
+        Kind::Lateral,
+        scope,
+        flows,
+        (**first_triple, first_channel.first_client_port),
+    ))
 }

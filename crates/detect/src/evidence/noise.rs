@@ -51,10 +51,12 @@ pub fn group(noise: Vec<Finding>) -> Vec<Finding> {
     let mut groups = BTreeMap::<_, Vec<Finding>>::new();
     for finding in noise {
         let kind = if finding.kind == Kind::BruteForce { Kind::BruteForce } else { Kind::Scan };
-        groups.entry((kind, finding.scope.servers.sole())).or_default().push(finding);
+        // One filter cannot hold both kinds of address.
+        let is_ipv6 = finding.example.0.server.ip().is_ipv6();
+        groups.entry((kind, finding.scope.servers.sole(), is_ipv6)).or_default().push(finding);
     }
     let mut grouped = Vec::new();
-    for ((kind, victim), mut members) in groups {
+    for ((kind, victim, _), mut members) in groups {
         members.sort_by(|one, other| other.score().total_cmp(&one.score()));
         if members.iter().filter(|member| member.scope.clients.sole().is_some()).count()
             < FEWEST_SOURCES
@@ -72,8 +74,6 @@ fn join(kind: Kind, victim: Option<Address>, members: &[Finding]) -> Finding {
     let strongest = &members[0];
     let (singles, crowd): (Vec<&Finding>, Vec<&Finding>) =
         members.iter().partition(|member| member.scope.clients.sole().is_some());
-    let scope =
-        members.iter().fold(strongest.scope.clone(), |scope, member| scope.join(&member.scope));
     // The crowd's flows include nearly all of the scanners'.
     let total = |findings: &[&Finding]| findings.iter().map(|finding| finding.flows).sum::<u64>();
     let flows = total(&singles).max(total(&crowd));
@@ -81,7 +81,7 @@ fn join(kind: Kind, victim: Option<Address>, members: &[Finding]) -> Finding {
     let mut seen = foldhash::HashSet::default();
     sources.retain(|source| seen.insert(*source));
 
-    let mut finding = Finding::new(kind, scope, flows, strongest.example);
+    let mut finding = Finding::joining(kind, &members.iter().collect::<Vec<_>>(), flows);
     let (who, whom) = (
         counted(sources.len() as u64, "outside host"),
         victim.map_or("the local network".into(), |victim| victim.to_string()),
@@ -93,7 +93,6 @@ fn join(kind: Kind, victim: Option<Address>, members: &[Finding]) -> Finding {
             format!("of what {} tried, {}", strongest.example.0.client, strongest.outcome),
         ),
     };
-    finding.has_failed = true;
     finding.summary = format!("{who} {deed} {whom} in {}", finding.scope.span.words());
     finding.outcome = outcome;
 

@@ -1,6 +1,7 @@
 //! Scans: many ports of one host, one service on many hosts, or both.
 
-use flowsift_flow::protocol::{FIRST_EPHEMERAL_PORT, TCP, is_icmp};
+use flowsift_flow::SECOND;
+use flowsift_flow::protocol::{FIRST_EPHEMERAL_PORT, TCP, UDP, is_icmp};
 use serde::{Deserialize, Serialize};
 
 use super::{SMALLEST_SWARM, Surroundings, episodes, swarm_size};
@@ -11,7 +12,7 @@ use crate::filter::Scope;
 use crate::finding::{Finding, Subject, clue, ramp, strength};
 use crate::population::Feature;
 use crate::span::{HOUR, MINUTE, Span};
-use crate::state::channel::Entry;
+use crate::state::channel::{Channel, Entry};
 use crate::state::distinct::Distinct;
 use crate::words::{count, counted, list, percent};
 
@@ -22,6 +23,7 @@ const BLOCK_TARGETS: [f64; 2] = [30.0, 300.0];
 const FEWEST_PROBES: usize = 6;
 const WEAKEST: f64 = 0.3;
 const TRACEROUTE_PORTS: std::ops::Range<u16> = 33434..33690;
+const MOST_SCANS: usize = 4;
 const MOST_ANSWERS: usize = 12;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -56,10 +58,16 @@ impl Shape {
         }
     }
 
+    /// Sweeps for banners or pages do speak, briefly, to every neighbour that answers.
+    fn is_probe(self, channel: &Channel) -> bool {
+        channel.is_probed() || self == Self::Neighbours && channel.is_glance()
+    }
+
     /// How much one probed channel counts, from 0 to 1.
     fn weight(self, (Triple { service, .. }, channel): Entry<'_>) -> f64 {
         let is_tcp = service.proto == TCP;
         let weight = match self {
+            _ if !channel.is_probed() => 0.25,
             Self::Ports if is_tcp => {
                 if service.port < FIRST_EPHEMERAL_PORT {
                     1.0
@@ -84,7 +92,12 @@ impl Shape {
             _ => 1.0,
         };
         // Monitoring and stubborn clients come back; scanners move on.
-        if channel.probes > 6 { weight * 0.1 } else { weight }
+        match (self, channel.probes) {
+            (Self::Ports, 7..) => weight * 0.5,
+            (_, 7..) => weight * 0.1,
+            (Self::Neighbours | Self::Block, 3..) if channel.was_answered => weight * 0.1,
+            _ => weight,
+        }
     }
 }
 
@@ -106,7 +119,11 @@ pub struct Scan {
 
 /// The scans among one client's channels. Those close in time are one scan.
 pub fn find(channels: &[Entry<'_>]) -> Vec<Scan> {
-    if channels.iter().filter(|(_, channel)| channel.is_probed()).count() < FEWEST_PROBES {
+    let count =
+        |test: fn(&Channel) -> bool| channels.iter().filter(|(_, channel)| test(channel)).count();
+    if count(Channel::is_probed) < FEWEST_PROBES
+        && count(Channel::is_glance) < 2 * NEIGHBOURS[0] as usize
+    {
         return Vec::new();
     }
     let mut parts = Vec::new();
@@ -124,15 +141,18 @@ pub fn find(channels: &[Entry<'_>]) -> Vec<Scan> {
         });
         let groups = candidates.chunk_by(|one, other| shape.group(one.0) == shape.group(other.0));
         for group in groups.filter(|group| group.len() >= FEWEST_PROBES) {
-            parts.extend(episodes(group, HOUR).filter_map(|episode| Part::new(shape, episode)));
+            parts.extend(
+                episodes(group, HOUR).filter_map(|episode| Part::new(shape, episode, group)),
+            );
         }
     }
     if parts.iter().any(|part| part.shape != Shape::Ports) {
         // A swarm has many peers on its protocol's default port, too.
         let swarm = swarm_size(channels);
         parts.retain(|part| {
+            let service = part.members[0].0.service;
             let is_peers = matches!(part.shape, Shape::Neighbours | Shape::Scattered)
-                && part.members[0].0.service.port >= 1024;
+                && (service.port >= 1024 || service.proto == UDP && part.shape == Shape::Scattered);
             !(is_peers && swarm >= SMALLEST_SWARM.max(part.members.len() / 4))
         });
     }
@@ -169,9 +189,9 @@ struct Part<'a> {
 }
 
 impl<'a> Part<'a> {
-    /// `episode` is in order of first contact.
-    fn new(shape: Shape, episode: &[Entry<'a>]) -> Option<Self> {
-        let is_probed = |(_, channel): &Entry<'_>| channel.is_probed();
+    /// `episode` is a part of `group`, in order of first contact.
+    fn new(shape: Shape, episode: &[Entry<'a>], group: &[Entry<'a>]) -> Option<Self> {
+        let is_probed = |(_, channel): &Entry<'_>| shape.is_probe(channel);
         let members =
             &episode[episode.iter().position(is_probed)?..=episode.iter().rposition(is_probed)?];
         let probed = || members.iter().copied().filter(is_probed);
@@ -187,7 +207,27 @@ impl<'a> Part<'a> {
             }
         });
         let span = spans.reduce(Span::join)?;
-        (strength >= WEAKEST).then(|| Self { shape, strength, span, members: members.to_vec() })
+        // Peer-to-peer software on one port finds many of its peers; a search at random finds few.
+        let served = members.iter().filter(|(_, channel)| channel.was_served).count();
+        let is_peers = shape == Shape::Scattered
+            && members[0].0.service.port >= 1024
+            && served * 10 >= members.len();
+        // A page may load from many neighbours in one delivery network, which all answer.
+        let answered = members.iter().filter(|(_, channel)| channel.was_answered).count();
+        let is_page_load = shape != Shape::Ports
+            && matches!(members[0].0.service.port, 80 | 443)
+            && answered * 10 >= members.len() * 9;
+        if strength < WEAKEST || is_peers || is_page_load {
+            return None;
+        }
+        // An open port may have been served, so it is no probe, and may have been in use before.
+        let is_open_port = |(_, channel): &&Entry<'_>| channel.span.is_near(span, 2 * SECOND);
+        let members = if shape == Shape::Ports {
+            group.iter().filter(is_open_port).copied().collect()
+        } else {
+            members.to_vec()
+        };
+        Some(Self { shape, strength, span, members })
     }
 
     fn into_scan(mut self) -> Option<Scan> {
@@ -211,7 +251,10 @@ impl<'a> Part<'a> {
                 .sum(),
             targets: self.members.len() as u64,
             hosts: triples.clone().map(|triple| triple.server.fingerprint()).collect(),
-            services: triples.map(|triple| triple.service.fingerprint()).collect(),
+            services: triples
+                .filter(|triple| triple.service.has_port())
+                .map(|triple| triple.service.fingerprint())
+                .collect(),
             answered: answers.clone().count() as u64,
             answers: answers.take(MOST_ANSWERS).collect(),
             example: (*first_triple, first_channel.first_client_port),
@@ -220,28 +263,36 @@ impl<'a> Part<'a> {
     }
 }
 
-/// Joins a client's scans that are close in time, and then those that would be reported alike.
+/// Joins a client's scans that are close in time or would be reported alike; and all of them,
+/// if they are so many that they are steps of one.
 pub fn merge(mut scans: Vec<Scan>) -> Vec<Scan> {
-    let absorb_if = |is_same: fn(&Scan, &Scan) -> bool| {
-        move |later: &mut Scan, earlier: &mut Scan| {
-            let is_same =
-                earlier.example.0.client == later.example.0.client && is_same(earlier, later);
+    fn join_neighbours(scans: &mut Vec<Scan>, belong_together: impl Fn(&Scan, &Scan) -> bool) {
+        scans.dedup_by(|later, earlier| {
+            let is_same = earlier.client() == later.client() && belong_together(earlier, later);
             if is_same {
                 earlier.absorb(later);
             }
             is_same
-        }
-    };
-    scans.sort_by_key(|scan| (scan.example.0.client, scan.scope.span.start));
-    scans.dedup_by(absorb_if(|one, other| one.scope.span.is_near(other.scope.span, 2 * MINUTE)));
-    scans.sort_by_key(|scan| (scan.example.0.client, scan.identity()));
-    scans.dedup_by(absorb_if(|one, other| one.identity() == other.identity()));
+        });
+    }
+    scans.sort_by_key(|scan| (scan.client(), scan.scope.span.start));
+    join_neighbours(&mut scans, |one, other| one.scope.span.is_near(other.scope.span, 2 * MINUTE));
+    scans.sort_by_key(|scan| (scan.client(), scan.identity()));
+    join_neighbours(&mut scans, |one, other| one.identity() == other.identity());
+    let by_client = scans.chunk_by(|one, other| one.client() == other.client());
+    let prolific: Vec<Address> =
+        by_client.filter(|all| all.len() > MOST_SCANS).map(|all| all[0].client()).collect();
+    join_neighbours(&mut scans, |one, _| prolific.binary_search(&one.client()).is_ok());
     scans
 }
 
 impl Scan {
     pub fn strength(&self) -> f64 {
         self.strength
+    }
+
+    fn client(&self) -> Address {
+        self.example.0.client
     }
 
     fn identity(&self) -> (Option<Address>, Option<u8>, Option<u16>) {
@@ -266,15 +317,17 @@ impl Scan {
         let Triple { client, server, service } = self.example.0;
         let (hosts, ports, time) =
             (self.hosts.count(), self.services.count(), self.scope.span.words());
-        let many_hosts = self.hosts.counted("host");
+        let many_hosts = self.hosts.counted("host", self.targets);
         let mut finding = Finding::new(Kind::Scan, self.scope.clone(), self.flows, self.example);
         finding.subject = Some(Subject::Host(client));
         finding.server_name = self.server_name.clone().filter(|_| hosts == 1);
         finding.has_failed = true;
         finding.summary = match (hosts, ports) {
             (1, _) => format!("{client} scanned {} of {server} in {time}", counted(ports, "port")),
-            (_, 1) if is_icmp(service.proto) => format!("{client} pinged {many_hosts} in {time}"),
-            (_, 1) => format!("{client} swept {many_hosts} for {service} in {time}"),
+            (_, 0) if is_icmp(service.proto) => format!("{client} pinged {many_hosts} in {time}"),
+            (_, 0 | 1) if self.scope.protos.sole().is_some() => {
+                format!("{client} swept {many_hosts} for {service} in {time}")
+            }
             _ => {
                 format!("{client} scanned {} across {many_hosts} in {time}", counted(ports, "port"))
             }
@@ -283,7 +336,7 @@ impl Scan {
         let answers =
             self.answers.iter().map(|Triple { server, service, .. }| match (hosts, ports) {
                 (1, _) => service.to_string(),
-                (_, 1) => server.to_string(),
+                (_, 0 | 1) if self.scope.protos.sole().is_some() => server.to_string(),
                 _ => format!("{server} on {service}"),
             });
         finding.outcome = match self.answered {

@@ -76,6 +76,15 @@ impl Channel {
         self.first_outcome.is_probe()
     }
 
+    /// One look and no more, as when reading a banner.
+    pub fn is_glance(&self) -> bool {
+        let window = self.windows.busiest();
+        self.first_outcome == Outcome::Served
+            && self.flows <= 3
+            && self.span.seconds() < 15.0
+            && window.bytes_out < 3000 * self.flows
+    }
+
     /// Its share of the detector's capacity.
     pub fn weight(&self) -> usize {
         1 + self.history.len() / 12

@@ -45,12 +45,15 @@ impl<const K: usize> Distinct<K> {
     }
 
     /// `1,000 hosts`, or `about 130,000 hosts`.
-    pub fn counted(&self, noun: &str) -> String {
+    pub fn counted(&self, noun: &str, at_most: u64) -> String {
         if self.is_exact() {
             return words::counted(self.count(), noun);
         }
         let unit = 10u64.pow(self.count().ilog10().saturating_sub(1));
-        format!("about {}", words::counted((self.count() + unit / 2) / unit * unit, noun))
+        format!(
+            "about {}",
+            words::counted(((self.count() + unit / 2) / unit * unit).min(at_most), noun)
+        )
     }
 
     fn tidy(&mut self) {

@@ -68,10 +68,10 @@ impl Pattern {
             gap: Quartiles::of(gaps()).median,
             period: period.median,
             check_ins_per_session: share(periods().count() + 1),
-            jitter: if periods().count() < 4 { 1.0 } else { period.spread(0.0) },
+            jitter: if periods().count() < 4 { 1.0 } else { period.spread() },
             duration: Quartiles::of(sessions.iter().map(|session| session.span.seconds())).median,
             bytes: [sizes[0].median, sizes[1].median],
-            size_spread: sizes[0].spread(SLACK_BYTES).max(sizes[1].spread(SLACK_BYTES)),
+            size_spread: sizes[0].size_spread().max(sizes[1].size_spread()),
             request_range: sizes[0].upper - sizes[0].lower,
             is_within_flow: false,
             failed_share: share(
@@ -136,7 +136,13 @@ impl Quartiles {
         Self { lower: at(1), median: at(2), upper: at(3) }
     }
 
-    fn spread(&self, slack: f64) -> f64 {
-        (self.upper - self.lower - slack).max(0.0) / (self.upper + self.lower).max(1e-9)
+    fn spread(&self) -> f64 {
+        (self.upper - self.lower) / (self.upper + self.lower).max(1e-9)
+    }
+
+    /// Measured against 2 kB at most, or a TLS handshake would hide how much the rest varies.
+    fn size_spread(&self) -> f64 {
+        ((self.upper - self.lower - SLACK_BYTES) / (self.upper + self.lower).clamp(1.0, 4000.0))
+            .clamp(0.0, 1.0)
     }
 }

@@ -12,7 +12,9 @@ use crate::span::Span;
 
 const BURST_LENGTH: Nanos = 10 * SECOND;
 /// Flows arrive out of order by up to the idle timeout, so several bursts are open at once.
-const OPEN_BURSTS: usize = 16;
+const OPEN_BURSTS: usize = 32;
+/// Further floods on one victim join the latest of their protocol.
+const MOST_FLOODS: usize = 16;
 /// A burst with less pressure than this is forgotten.
 const LEAST_PRESSURE: f64 = 100.0;
 
@@ -42,6 +44,7 @@ pub struct Burst {
     peak_rate: f64,
     pub flows: u64,
     pub answered_flows: u64,
+    unasked_flows: u64,
     pub packets: u64,
     pub bytes: u64,
     pub payload_bytes: u64,
@@ -67,8 +70,10 @@ impl Burst {
                 return None;
             }
             (triple.client, triple.server, sent) = (triple.server, triple.client, flow.inbound);
-            std::mem::swap(&mut triple.service.port, &mut source_port);
-        } else if !outcome.is_probe() && !is_icmp(flow.proto) && !is_drowning(contact) {
+            std::mem::swap(&mut triple.service.port, &mut source_port)
+        } else if !outcome.is_probe() && !is_icmp(flow.proto) && !is_drowning(contact)
+            || contact.is_uneven_ping() && outcome != Outcome::Silent
+        {
             return None;
         }
         if !triple.service.has_port() {
@@ -76,7 +81,9 @@ impl Burst {
         }
 
         let further_packets = sent.packets.saturating_sub(1) as f64;
-        let pressure = 1.0
+        // Logs and metrics often take a new socket for each datagram.
+        let first_packet = if flow.proto == UDP && outcome == Outcome::Silent { 0.4 } else { 1.0 };
+        let pressure = first_packet
             + match flow.proto {
                 TCP => {
                     (further_packets - 8.0).max(0.0) * if outcome.is_probe() { 0.5 } else { 0.2 }
@@ -94,6 +101,7 @@ impl Burst {
             peak_rate: 0.0,
             flows: 1,
             answered_flows: (outcome == Outcome::Empty).into(),
+            unasked_flows: (outcome == Outcome::Unsolicited).into(),
             packets: sent.packets.max(1),
             bytes: sent.bytes,
             payload_bytes: sent.payload_bytes,
@@ -134,12 +142,26 @@ impl Burst {
         (leader.lead >= 0.7 * self.pressure).then_some(leader.value)
     }
 
-    /// A fast port scan presses too, but tries each port once and sends next to nothing.
+    /// Fast port scans press too, but come from few sources, try each port only a few times,
+    /// and send little.
     fn is_flood(&self) -> bool {
-        let is_port_scan = self.packets < 20 * self.services.count()
-            && self.payload_bytes < 64 * self.packets
-            && self.sole_source().is_some();
-        self.pressure >= LEAST_PRESSURE && self.rate() >= 10.0 && !is_port_scan
+        let (sources, ports) = (self.sources.count(), self.services.count());
+        let payload = self.payload_bytes / self.packets;
+        let is_heavy = payload >= 256 || payload >= 16 && self.packets >= 5000 * sources;
+        let is_port_scan =
+            ports >= 20 && !is_heavy && (20 * sources..8 * ports * sources).contains(&self.packets);
+        self.pressure >= LEAST_PRESSURE
+            && self.rate() >= 10.0
+            && (self.is_reflected() || !is_port_scan)
+    }
+
+    /// Mostly replies to questions that the victim never asked.
+    pub fn is_reflected(&self) -> bool {
+        self.unasked_flows * 2 > self.flows
+    }
+
+    fn proto(&self) -> u8 {
+        self.example.0.service.proto
     }
 
     fn merge(&mut self, other: &Self) {
@@ -147,6 +169,7 @@ impl Burst {
         self.pressure += other.pressure;
         self.flows += other.flows;
         self.answered_flows += other.answered_flows;
+        self.unasked_flows += other.unasked_flows;
         self.packets = self.packets.saturating_add(other.packets);
         self.bytes = self.bytes.saturating_add(other.bytes);
         self.payload_bytes = self.payload_bytes.saturating_add(other.payload_bytes);
@@ -157,14 +180,25 @@ impl Burst {
         self.source_port.merge(other.source_port);
     }
 
-    fn add_to(&self, flood: &mut Option<Box<Self>>) {
-        match flood {
-            _ if !self.is_flood() => {}
-            None => *flood = Some(Box::new(self.clone())),
+    /// Joins a flood that is under way or of the same make, if this is one.
+    fn add_to(&self, floods: &mut Vec<Self>) {
+        if !self.is_flood() {
+            return;
+        }
+        let make = |burst: &Self| (burst.sole_source(), burst.sole_service());
+        let is_full = floods.len() >= MOST_FLOODS;
+        let is_same = |flood: &&mut Self| {
+            flood.proto() == self.proto()
+                && (is_full
+                    || make(flood) == make(self)
+                    || flood.span.is_near(self.span, BURST_LENGTH))
+        };
+        match floods.iter_mut().rev().find(is_same) {
             Some(flood) => {
                 flood.peak_rate = flood.rate().max(self.rate());
                 flood.merge(self);
             }
+            None => floods.push(self.clone()),
         }
     }
 }
@@ -189,7 +223,7 @@ pub struct Target {
     pub last_used: u64,
     /// Each with the end time of its first flow.
     open: SmallVec<[(Nanos, Burst); 1]>,
-    flood: Option<Box<Burst>>,
+    floods: Vec<Burst>,
 }
 
 impl Target {
@@ -197,30 +231,35 @@ impl Target {
         self.last_used = flow_number;
         let is_near =
             |opened: Nanos| opened.abs_diff(burst.span.end) <= BURST_LENGTH.unsigned_abs();
-        if let Some((_, open)) = self.open.iter_mut().rev().find(|(opened, _)| is_near(*opened)) {
+        if let Some((_, open)) = self
+            .open
+            .iter_mut()
+            .rev()
+            .find(|(opened, open)| is_near(*opened) && open.proto() == burst.proto())
+        {
             return open.merge(&burst);
         }
         if self.open.len() == OPEN_BURSTS {
-            self.open.remove(0).1.add_to(&mut self.flood);
+            self.open.remove(0).1.add_to(&mut self.floods);
         }
         self.open.push((burst.span.end, burst));
     }
 
-    /// All the bursts that were floods, as one.
-    pub fn flood(&self) -> Option<Box<Burst>> {
-        let mut flood = self.flood.clone();
-        self.open.iter().for_each(|(_, burst)| burst.add_to(&mut flood));
-        flood
+    /// The floods so far, the open bursts included.
+    pub fn floods(&self) -> Vec<Burst> {
+        let mut floods = self.floods.clone();
+        self.open.iter().for_each(|(_, burst)| burst.add_to(&mut floods));
+        floods
     }
 
     /// Its share of the detector's capacity.
     pub fn weight(&self) -> usize {
-        self.open.len()
+        self.open.len() + self.floods.len()
     }
 
     /// How much would be lost by forgetting it; higher is more.
     pub fn worth(&self) -> u8 {
-        if self.flood.is_some() || self.open.iter().any(|(_, burst)| burst.is_flood()) {
+        if !self.floods.is_empty() || self.open.iter().any(|(_, burst)| burst.is_flood()) {
             2
         } else {
             0

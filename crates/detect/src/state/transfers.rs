@@ -94,6 +94,8 @@ impl Domain {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Transfers {
     pub upload: Option<Daily>,
+    /// Midway through a connection between two high ports, the client is only a guess.
+    pub is_client_known: bool,
     /// Large pings whose sizes vary, or differ from those of their replies.
     pub odd_pings: Option<Daily>,
     /// Large pings that could be a test of the path.
@@ -109,10 +111,9 @@ impl Transfers {
         if is_icmp(contact.flow.proto) {
             let mean_received = tally.received / contact.flow.inbound.packets.max(1);
             if mean_sent.max(mean_received) >= LARGE_PING_BYTES {
-                let sizes = contact.flow.statistics.as_ref().map(|statistics| statistics.sizes());
-                let varies = sizes.is_some_and(|sizes| sizes.min() != sizes.max());
                 let transfers = transfers.get_or_insert_default();
-                let is_odd = varies || mean_received != 0 && mean_received != mean_sent;
+                let is_odd =
+                    contact.is_uneven_ping() || mean_received != 0 && mean_received != mean_sent;
                 Daily::add(
                     if is_odd { &mut transfers.odd_pings } else { &mut transfers.even_pings },
                     tally,
@@ -139,12 +140,11 @@ impl Transfers {
                 _ => {}
             }
         }
-        // Midway through a connection between two high ports, the client is only a guess.
-        let is_client_known = contact.outcome != Outcome::Ongoing
-            || contact.flow.continued
-            || contact.triple.service.port < 1024;
-        if tally.sent >= SMALLEST_UPLOAD && tally.sent / 2 > tally.received && is_client_known {
-            Daily::add(&mut transfers.get_or_insert_default().upload, tally);
+        if tally.sent >= SMALLEST_UPLOAD && tally.sent / 2 > tally.received {
+            let transfers = transfers.get_or_insert_default();
+            Daily::add(&mut transfers.upload, tally);
+            transfers.is_client_known |=
+                contact.outcome != Outcome::Ongoing || contact.triple.service.port < 1024;
         }
     }
 

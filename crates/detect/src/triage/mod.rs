@@ -1,9 +1,10 @@
 //! From the detector's state to ranked incidents.
 
+mod overlap;
 mod ranking;
 mod survey;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use rayon::prelude::*;
 
@@ -11,11 +12,11 @@ use crate::endpoint::{Address, Triple};
 use crate::evidence::{
     Surroundings, anomaly, exfiltration, flood, lateral, noise, repetition, scan,
 };
-use crate::filter::Scope;
 use crate::finding::{Finding, Subject};
 use crate::incident::MEDIUM;
 use crate::population::Profile;
-use crate::span::{MINUTE, Span};
+use crate::span::Span;
+use crate::state::channel::Entry;
 use crate::state::shard::Shard;
 use crate::{Assessment, Kind, Policy, Seen};
 use survey::{View, is_visitor, survey};
@@ -32,8 +33,12 @@ pub fn assess(shards: &[Shard], policy: &Policy, seen: Seen) -> Assessment {
     exposed.sort_unstable_by_key(|(victim, _)| **victim);
     findings
         .extend(exposed.into_iter().filter_map(|(victim, failed)| noise::probes(*victim, failed)));
-    drop_parts_of_floods(&mut findings);
     let known = Known::from(&findings);
+    let mut findings = overlap::resolve(findings, &surroundings);
+    let logins = views.par_iter().flat_map_iter(|view| {
+        view.channels.iter().copied().filter(|&entry| known.is_login(entry, &surroundings))
+    });
+    findings.extend(lateral::of_chains(logins.collect()));
     findings.par_extend(
         views.par_iter().flat_map_iter(|view| in_the_light_of(&known, view, &surroundings)),
     );
@@ -62,11 +67,10 @@ fn known_kinds(view: &View<'_>, surroundings: &Surroundings<'_>, seen: &Seen) ->
         findings.extend(exfiltration::find(channels, surroundings));
     }
     findings.extend(scan::merge(scans).iter().map(|scan| scan.finding(surroundings)));
-    findings.extend(
-        view.shard.targets.iter().filter_map(|(victim, target)| {
-            Some(flood::of_packets(*victim, &*target.flood()?, seen))
-        }),
-    );
+    for (victim, target) in &view.shard.targets {
+        findings
+            .extend(target.floods().iter().map(|flood| flood::of_packets(*victim, flood, seen)));
+    }
     findings
         .into_iter()
         .filter(is_reportable)
@@ -99,28 +103,6 @@ fn with_population(
     finding
 }
 
-/// Seen from its sources, a flood also looks like a scan, a beacon or an upload.
-fn drop_parts_of_floods(findings: &mut Vec<Finding>) {
-    let mut floods = HashMap::<_, Vec<_>>::new();
-    for flood in findings
-        .iter()
-        .filter(|finding| finding.kind == Kind::Flood && finding.evidence() >= MEDIUM)
-    {
-        floods.entry(flood.scope.servers.sole()).or_default().push(flood.scope.clone());
-    }
-    findings.retain(|finding| {
-        let is_part_of = |flood: &Scope| {
-            let is_same_source = flood.clients.sole().is_none() && finding.has_failed
-                || flood.clients == finding.scope.clients;
-            let is_same_service = flood.protos == finding.scope.protos
-                && (flood.ports.sole().is_none() || flood.ports == finding.scope.ports);
-            is_same_source && is_same_service && flood.span.is_near(finding.scope.span, MINUTE)
-        };
-        finding.kind == Kind::Flood
-            || !floods.get(&finding.scope.servers.sole()).into_iter().flatten().any(is_part_of)
-    });
-}
-
 /// What the findings so far say about hosts.
 #[derive(Default)]
 struct Known {
@@ -128,6 +110,9 @@ struct Known {
     suspicions: HashMap<Address, String>,
     /// When a host's behaviour already has a name.
     explained: HashMap<Address, Vec<Span>>,
+    /// Channels on which every guess failed.
+    refused: HashSet<Triple>,
+    scanners: HashSet<Address>,
 }
 
 impl Known {
@@ -136,6 +121,11 @@ impl Known {
         for finding in findings {
             let Triple { client, server, .. } = finding.example.0;
             known.explained.entry(client).or_default().push(finding.scope.span);
+            match finding.kind {
+                Kind::BruteForce if finding.has_failed => known.refused.extend([finding.example.0]),
+                Kind::Scan if finding.score() >= MEDIUM => known.scanners.extend([client]),
+                _ => {}
+            }
             known.suspicions.extend(match finding.kind {
                 _ if finding.score() < MEDIUM => None,
                 Kind::Scan if finding.scope.clients.sole().is_some() => {
@@ -149,6 +139,17 @@ impl Known {
         }
         known
     }
+
+    /// Failed guesses and a scanner's glances are sessions, but no logins.
+    fn is_login(
+        &self,
+        entry @ (triple, channel): Entry<'_>,
+        surroundings: &Surroundings<'_>,
+    ) -> bool {
+        lateral::is_login(entry, &surroundings.context)
+            && !self.refused.contains(triple)
+            && !(channel.is_glance() && self.scanners.contains(&triple.client))
+    }
 }
 
 /// The findings that depend on the others: lateral movement, and what is left unexplained.
@@ -161,9 +162,9 @@ fn in_the_light_of(
         view.clients().filter(|(_, channels)| !is_visitor(channels, &surroundings.context));
     let findings = residents.filter_map(|(client, channels)| {
         let suspicion = known.suspicions.get(&client).map(String::as_str);
-        if let Some(lateral) =
-            lateral::find(channels, suspicion, surroundings).filter(is_reportable)
-        {
+        let logins =
+            channels.iter().copied().filter(|&entry| known.is_login(entry, surroundings)).collect();
+        if let Some(lateral) = lateral::of_fan_out(logins, suspicion).filter(is_reportable) {
             return Some(with_population(lateral, view, surroundings));
         }
         let anomaly = anomaly::find(view.shard.hosts.get(&client)?, channels, surroundings)?;

@@ -41,7 +41,7 @@ fn incident(finding: Finding, is_noise: bool, surroundings: &Surroundings<'_>) -
     reasons.iter_mut().for_each(|reason| reason.contribution *= score / raw);
 
     let scope = &finding.scope;
-    let (client, server) = (scope.clients.sole(), scope.servers.sole());
+    let (client, server) = (finding.origin.or(scope.clients.sole()), scope.servers.sole());
     let (proto, port) = (scope.protos.sole(), scope.ports.sole());
     let is_victims_story = client.is_none()
         || surroundings.context.direction(&finding.example.0) == Direction::Inbound;
@@ -51,9 +51,11 @@ fn incident(finding: Finding, is_noise: bool, surroundings: &Surroundings<'_>) -
         proto.map(u64::from),
         port.map(u64::from),
     ];
-    let id = parts.into_iter().fold(text_fingerprint(finding.kind.as_str()), |id, part| {
-        mix(id ^ part.unwrap_or(u64::MAX))
-    });
+    let id = parts.into_iter().fold(
+        text_fingerprint(finding.kind.as_str())
+            ^ u64::from(finding.example.0.server.ip().is_ipv6()),
+        |id, part| mix(id ^ part.unwrap_or(u64::MAX)),
+    );
     Incident {
         id: id >> 16,
         rank: 0,

@@ -13,7 +13,7 @@ use crate::state::shard::{Shard, is_same_client};
 /// A shard, with each client's channels together.
 pub struct View<'a> {
     pub shard: &'a Shard,
-    channels: Vec<Entry<'a>>,
+    pub channels: Vec<Entry<'a>>,
 }
 
 impl<'a> View<'a> {

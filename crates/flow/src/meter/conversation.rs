@@ -299,9 +299,9 @@ fn count_second(seconds: &mut Vec<SecondCounts>, since_start: u64, side: Side, s
     }
 }
 
-/// Names that people choose are short. Reverse lookups for IPv6 are long, at 72 characters.
+/// Names that people choose are short. Reverse lookups for IPv6 are long, but say nothing.
 fn could_carry_data(name: &str) -> bool {
-    name.len() >= 80
+    name.len() >= 52 && !name.ends_with(".arpa")
         || name.len() > 30
             && name.as_bytes().split(|&byte| byte == b'.').any(|label| label.len() >= 30)
 }

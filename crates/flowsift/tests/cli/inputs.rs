@@ -61,9 +61,13 @@ fn rotated_files_are_one_stream_whatever_their_names() {
         );
     }
     folder.write("ring/notes.txt", "taken on Monday");
+    #[cfg(unix)]
+    std::os::unix::fs::symlink("rotated-away", folder.path("ring/latest")).unwrap();
+    #[cfg(not(unix))]
+    folder.write("ring/latest", "");
     let run = folder.run(&["flows", "ring", "ring/0/cap5"]).succeeded();
     assert!(run.stdout == csv(&sample()));
-    assert!(run.stderr.contains("skipped 1 file that is not a capture"), "{}", run.stderr);
+    assert!(run.stderr.contains("skipped 2 files that are not captures"), "{}", run.stderr);
     assert!(run.stderr.contains("from 14 captures"), "{}", run.stderr);
 }
 
@@ -146,7 +150,7 @@ fn a_wrong_file_gets_one_line_that_says_what_it_is() {
         (gzip(b""), "is empty"),
         (b"name,amount\nx,1\n".to_vec(), "is text"),
         (zstd(b"just some words"), "is text"),
-        (b"%PDF-1.7\n".to_vec(), "is a pdf file"),
+        (b"%PDF-1.7\n".to_vec(), "is in pdf format"),
         (vec![0; 4000], "is binary data"),
         ([&gzip(b"")[..10], &[0xFF; 50]].concat(), "is a damaged compressed file"),
     ];

@@ -101,8 +101,13 @@ fn a_failed_run_leaves_the_old_output_and_nothing_else() {
 fn an_input_is_never_overwritten() {
     let folder = Folder::new();
     folder.write("in/a.pcap", sample());
-    let run = folder.run(&["scan", "in", "-o", "in/../in/a.pcap"]);
+    let run = folder.run(&["scan", "in", "-o", "in/../in/a.pcap", "--format", "json"]);
     assert!(run.status == 2 && run.stderr.contains("is an input"), "{run:?}");
+    if cfg!(target_os = "linux") {
+        let mut redirected = folder.command(&["scan", "-", "-o", "in/a.pcap", "--format", "text"]);
+        redirected.stdin(std::fs::File::open(folder.path("in/a.pcap")).unwrap());
+        assert_eq!(redirected.output().unwrap().status.code(), Some(2));
+    }
     assert_eq!(std::fs::read(folder.path("in/a.pcap")).unwrap(), sample());
 }
 

@@ -1,9 +1,9 @@
 //! What `scan` says, and how its options change that.
 
-use flowsift_synth::{inbound_noise, sample};
+use flowsift_synth::{Case, Loudness, inbound_noise, sample};
 use serde_json::Value;
 
-use crate::captures::{PLAIN, case, packets};
+use crate::captures::{PLAIN, Packet, case, packets};
 use crate::program::{Folder, incidents, is_shown, pipe};
 
 fn shown_kinds(capture: &[u8], options: &[&str]) -> Vec<String> {
@@ -203,4 +203,57 @@ fn the_allow_list_hides_by_address_port_and_name() {
     }
     let run = folder.run(&["scan", "in.pcap", "--allow-list", "typo.txt"]);
     assert!(run.status == 2 && run.stderr.contains("typo.txt, line 3: '10.0.0.256'"), "{run:?}");
+}
+
+/// A case's packets, with its source and destination replaced and its start delayed.
+fn restaged(name: &str, src: [u8; 4], dst: [u8; 4], delay_seconds: u64) -> Vec<Packet> {
+    let generated = Case::named(name).unwrap().generate(1, Loudness::Loud, false);
+    let mut packets = packets(&generated.pcap);
+    let first = packets[0].nanos;
+    for packet in &mut packets {
+        packet.nanos = packet.nanos - first + delay_seconds * 1_000_000_000;
+        for address in packet.bytes[26..34].as_chunks_mut::<4>().0 {
+            *address = if generated.src == Some((*address).into()) { src } else { dst };
+        }
+    }
+    packets
+}
+
+#[test]
+fn separate_attacks_on_one_victim_stay_separate() {
+    let victim = [10, 0, 0, 1];
+    let mut packets = [
+        restaged("syn-scan", [10, 0, 1, 1], victim, 0),
+        restaged("syn-scan", [10, 0, 1, 2], victim, 1),
+        restaged("syn-flood", [10, 0, 1, 3], victim, 1000),
+        restaged("udp-flood", [10, 0, 1, 4], victim, 5000),
+    ]
+    .concat();
+    packets.sort_by_key(|packet| packet.nanos);
+    let mut found: Vec<_> = incidents(&PLAIN.pcap(&packets), &[])
+        .iter()
+        .map(|incident| text(incident, "src_ip") + " " + &text(incident, "kind"))
+        .collect();
+    found.sort();
+    assert_eq!(found, ["10.0.1.1 scan", "10.0.1.2 scan", "10.0.1.3 flood", "10.0.1.4 flood"]);
+}
+
+#[test]
+fn a_scanner_that_takes_one_host_after_another_is_one_incident() {
+    let packets: Vec<_> = (0..6)
+        .flat_map(|step| {
+            restaged("connect-scan", [10, 0, 1, 1], [10, step, 0, 1], 600 * u64::from(step))
+        })
+        .collect();
+    let found = incidents(&PLAIN.pcap(&packets), &[]);
+    assert!(
+        found.len() == 1 && text(&found[0], "summary").contains("across 6 hosts"),
+        "{found:#?}"
+    );
+}
+
+#[test]
+fn guessing_on_an_odd_port_is_found_between_public_addresses() {
+    let packets = restaged("ssh-odd-port", [198, 51, 100, 7], [203, 0, 113, 9], 0);
+    assert_eq!(shown_kinds(&PLAIN.pcap(&packets), &[]), ["brute-force"]);
 }

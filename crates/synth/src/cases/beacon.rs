@@ -86,3 +86,12 @@ pub fn udp_one_socket(s: &mut Scene) -> Parties {
     s.every(0..count, period, 0.15, |s, _| s.udp_ask(from, to, request / 2, response / 2));
     (Some(src), Some(to.ip()))
 }
+
+/// An operator at the keyboard has turned the sleep down.
+pub fn interactive(s: &mut Scene) -> Parties {
+    let ((count, sizes), period) =
+        ((s.about([900, 300, 120]), idle_sizes(s)), s.level([0.7, 1.0, 2.0]));
+    let (src, dst) = (s.workstation(), s.outside());
+    s.every(0..count, period, 0.05, |s, _| s.connect(src, dst, 443).ask(sizes.0, sizes.1).close());
+    (Some(src), Some(dst))
+}

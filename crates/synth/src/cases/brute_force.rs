@@ -89,3 +89,12 @@ pub fn web_form(s: &mut Scene) -> Parties {
     });
     (Some(src), Some(dst))
 }
+
+/// A few passwords on each of many hosts, none of which works.
+pub fn spray(s: &mut Scene) -> Parties {
+    let (hosts, count, src) = (s.level([40, 12, 4]), s.about([30, 16, 12]), s.workstation());
+    s.every(0..hosts, 20.0, 0.5, |s, index| {
+        guess_ssh(s, src, s.local(20 + index), 22, count, 5.0);
+    });
+    (Some(src), None)
+}

@@ -90,3 +90,13 @@ pub fn slow_http(s: &mut Scene) -> Parties {
     });
     (Some(src), Some(dst))
 }
+
+/// A botnet, in which each member asks only a few times a second.
+pub fn distributed_http(s: &mut Scene) -> Parties {
+    let (bots, dst) = (s.about([200, 100, 60]), s.local(WEB_SERVER));
+    s.every(0..bots, 0.01, 0.9, |s, _| {
+        let bot = s.stranger();
+        s.every(0..40, 0.3, 0.8, |s, _| s.connect(bot, dst, 80).ask(310, 1400).close());
+    });
+    (None, Some(dst))
+}

@@ -246,3 +246,12 @@ pub fn vpn_keep_alive(s: &mut Scene) -> Parties {
     s.every(0..count, 25.0, 0.01, |s, _| s.udp_ask(from, to, 32, 32));
     (Some(src), Some(to.ip()))
 }
+
+/// One collector reads one local host's metrics, as Prometheus does.
+pub fn metrics_scrape(s: &mut Scene) -> Parties {
+    let (count, src, dst) = (s.about([700, 240, 60]), s.local(ADMIN), s.local(FILE_SERVER));
+    s.every(0..count, 15.0, 0.005, |s, _| {
+        s.connect(src, dst, 9100).ask(240, 14_000..=14_040).close()
+    });
+    (Some(src), Some(dst))
+}

@@ -47,3 +47,12 @@ pub fn ssh(s: &mut Scene) -> Parties {
         s.ssh(src, dst, 22).log_in().type_commands(commands).ask(tool_bytes, 72).close();
     })
 }
+
+/// Each host is used to reach the next.
+pub fn pivot(s: &mut Scene) -> Parties {
+    let (hops, gap, hosts) = (s.level([8, 5, 3]), s.level([30.0, 200.0, 900.0]), s.workstations());
+    s.every(hosts[..=hops].windows(2), gap, 0.3, |s, hop| {
+        s.ssh(hop[0], hop[1], 22).log_in().type_commands(5).close();
+    });
+    (Some(hosts[0]), None)
+}

@@ -147,3 +147,12 @@ pub fn ipv6(s: &mut Scene) -> Parties {
     let dst = IpAddr::from([0xfd00, host, network, 0, 0, 0, 0, WEB_SERVER.into()]);
     raw_ports(s, src, dst, SYN, count, gap)
 }
+
+/// Speaks to each neighbour that answers, to read its banner.
+pub fn banner_sweep(s: &mut Scene) -> Parties {
+    let (count, src) = (s.level([230, 150, 80]), s.workstation());
+    s.every(0..count, 0.2, 0.5, |s, index| {
+        s.connect(src, s.local(20 + index), 22).down(41).ask(25, 980).close()
+    });
+    (Some(src), None)
+}
