@@ -112,11 +112,12 @@ fn amount(deviations: &[Deviation]) -> Option<f64> {
             .map(|Deviation { reason, .. }| reason.value / reason.usual[1].max(least_usual))
             .fold(0.0, f64::max)
     };
-    // Features that rise together count once: acknowledgements make any transfer large both ways.
+    // Where most hosts are idle, ordinary use must not stand out, so the usual amounts have floors.
+// Features that rise together count once: acknowledgements make any transfer large both ways.
     let mut excesses = [
-        excess_in(&[Feature::BytesOut, Feature::BytesIn], 10_000.0),
-        excess_in(&[Feature::Hosts, Feature::Ports], 5.0),
-        excess_in(&[Feature::Flows, Feature::Failures], 5.0),
+        excess_in(&[Feature::BytesOut, Feature::BytesIn], 500_000.0),
+        excess_in(&[Feature::Hosts, Feature::Ports], 10.0),
+        excess_in(&[Feature::Flows, Feature::Failures], 15.0),
     ];
     excesses.sort_by(f64::total_cmp);
     let alone = strength(excesses[2], EXCESS).min(0.4);
