@@ -47,7 +47,7 @@ impl NameRef {
 }
 
 /// The names seen in a batch, back to back, so that no packet needs an allocation.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Names(Vec<u8>);
 
 fn belongs_in_name(byte: u8) -> bool {
@@ -87,6 +87,7 @@ impl Names {
 }
 
 /// A DNS answer that told `client` to find `name` at `address`.
+#[derive(Clone, Copy)]
 pub(crate) struct Answer {
     pub clock: Steady,
     pub client: IpAddr,

@@ -1,12 +1,12 @@
 //! The flow record, and the meter that makes flows from packets.
 //!
-//! Metering has two stages, so that they can run side by side. A [`Decoder`] takes frames in
-//! capture order and fills a [`Batch`]. A [`Meter`] takes batches and returns the flows that have
-//! ended, using all of rayon's threads. The flows and their order depend on the frames alone:
-//! not on the number of threads, nor on where batches were cut.
+//! Metering has three stages, so that they can run side by side. A [`Decoder`] takes frames in
+//! capture order and fills a [`Batch`]. A [`Meter`] adds batches to the open flows, using all of
+//! rayon's threads. A [`Sequencer`] puts those that have ended in order. The flows and their order
+//! depend on the frames alone: not on the number of threads, nor on where batches were cut.
 //!
 //! ```
-//! use flowsift_flow::{Batch, Decoder, Frame, LinkType, Meter, MeterSettings};
+//! use flowsift_flow::{Batch, Decoder, Frame, LinkType, Meter, MeterSettings, Sequencer};
 //!
 //! let mut datagram = Vec::new();
 //! etherparse::PacketBuilder::ipv4([192, 168, 1, 52], [8, 8, 8, 8], 64)
@@ -18,8 +18,9 @@
 //! let frame = Frame { time: 0, link: LinkType::RAW, bytes: &datagram, wire_length: 28 };
 //! decoder.push(frame, &mut batch);
 //! decoder.flush(&mut batch);
-//! let mut flows = meter.process(&batch);
-//! flows.extend(meter.flush());
+//! let mut sequencer = Sequencer::default();
+//! let mut flows = sequencer.order(meter.process(&batch));
+//! flows.extend(sequencer.order(meter.flush()));
 //!
 //! let id = flows[0].community_id().unwrap();
 //! assert_eq!(id.as_str(), "1:d/FP5EW3wiY1vCndhwleRRKHowQ=");
@@ -42,7 +43,7 @@ pub use batch::Batch;
 pub use clock::{Nanos, SECOND, Timeline};
 pub use community_id::CommunityId;
 pub use decode::{DecodeCounts, Decoder, Frame, LinkType, Skip};
-pub use meter::{Meter, MeterSettings, SettingsError};
+pub use meter::{Harvest, Meter, MeterSettings, Sequencer, SettingsError};
 pub use prefetch::prefetch;
 pub use record::{DnsQueries, Flow, Ports, State, Volume};
 pub use statistics::{EarlyPacket, SecondCounts, SideStatistics, Statistics, Summary};

@@ -1,6 +1,6 @@
 //! Runs reading, metering and whatever takes the flows, side by side.
 
-use flowsift_flow::{Batch, DecodeCounts, Decoder, Flow, Meter, Timeline};
+use flowsift_flow::{Batch, DecodeCounts, Decoder, Flow, Harvest, Meter, Sequencer, Timeline};
 
 use crate::{Captures, Error, Warning};
 
@@ -27,8 +27,10 @@ pub fn read_flows<E: From<Error> + Send>(
 ) -> Result<Intake, E> {
     let mut decoder = Decoder::default();
     let (mut filling, mut filled) = (Batch::default(), Batch::default());
-    let (mut ended, mut flows) = (Vec::new(), 0);
-    let mut take = |ended: Vec<Flow>| {
+    let (mut ended, mut flows) = (Harvest::default(), 0);
+    let mut sequencer = Sequencer::default();
+    let mut take = |harvest| {
+        let ended = sequencer.order(harvest);
         flows += ended.len() as u64;
         take(&ended)
     };

@@ -113,7 +113,7 @@ fn amount(deviations: &[Deviation]) -> Option<f64> {
             .fold(0.0, f64::max)
     };
     // Where most hosts are idle, ordinary use must not stand out, so the usual amounts have floors.
-// Features that rise together count once: acknowledgements make any transfer large both ways.
+    // Features that rise together count once: acknowledgements make any transfer large both ways.
     let mut excesses = [
         excess_in(&[Feature::BytesOut, Feature::BytesIn], 500_000.0),
         excess_in(&[Feature::Hosts, Feature::Ports], 10.0),

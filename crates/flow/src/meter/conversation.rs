@@ -1,5 +1,6 @@
 //! One open flow.
 
+use std::hint::select_unpredictable;
 use std::sync::Arc;
 
 use super::tcp::{self, Connection};
@@ -200,14 +201,11 @@ impl Conversation {
     #[inline]
     fn timeout(&self, settings: &MeterSettings) -> Nanos {
         let idle = Nanos::from(settings.idle_timeout) * SECOND;
-        if self.identity.connection.is_closed() {
-            idle.min(LINGER)
-        } else if self.identity.connection.is_attempt() {
-            // Retries back off, so each one earns a longer wait.
-            idle.min(ATTEMPT_TIMEOUT.saturating_add((self.end - self.start).saturating_mul(4)))
-        } else {
-            idle
-        }
+        // Retries back off, so each one earns a longer wait.
+        let for_attempt = ATTEMPT_TIMEOUT + self.end.saturating_sub(self.start).min(idle) * 4;
+        let connection = &self.identity.connection;
+        let while_open = select_unpredictable(connection.is_attempt(), for_attempt, idle);
+        idle.min(select_unpredictable(connection.is_closed(), LINGER, while_open))
     }
 
     fn note_name(&mut self, name: &str, is_dns_query: bool) {

@@ -30,8 +30,7 @@ pub struct FlowTable {
     timers: Wheel,
     /// Conversations that went quiet and may wake.
     dormant: Recent<FlowKey, Identity>,
-    /// Each is taken when its turn comes.
-    pub ended: Vec<Option<Ended>>,
+    ended: Vec<Option<Ended>>,
     pub evicted: u64,
 }
 
@@ -117,12 +116,18 @@ impl FlowTable {
         }
     }
 
-    pub fn flush(&mut self) {
-        let open = std::mem::take(&mut self.slots).into_iter().flatten();
-        self.ended.extend(open.map(|open| Some(open.finish(Steady::MAX))));
+    pub fn take_ended(&mut self) -> Vec<Option<Ended>> {
+        let likely_count = self.ended.len() * 5 / 4;
+        std::mem::replace(&mut self.ended, Vec::with_capacity(likely_count))
+    }
+
+    pub fn flush(&mut self) -> Vec<Option<Ended>> {
         self.index.clear();
         self.free.clear();
         self.timers.clear();
+        // Collected in place, which saves a second table's worth of memory.
+        let open = std::mem::take(&mut self.slots).into_iter();
+        open.filter_map(|open| Some(Some(open?.finish(Steady::MAX)))).collect()
     }
 
     /// They die out by themselves, unless the capture's clock stands still.

@@ -70,7 +70,7 @@ pub struct Metered {
 pub fn meter_with(sent: &[Sent], settings: MeterSettings, batch_size: usize) -> Metered {
     let (mut decoder, mut batch) = (Decoder::default(), Batch::default());
     let mut meter = Meter::new(settings).unwrap();
-    let mut flows = Vec::new();
+    let (mut sequencer, mut flows) = (flowsift_flow::Sequencer::default(), Vec::new());
     for part in sent.chunks(batch_size) {
         batch.clear();
         for Sent { seconds, link, bytes, wire_length } in part {
@@ -80,13 +80,13 @@ pub fn meter_with(sent: &[Sent], settings: MeterSettings, batch_size: usize) -> 
                 &mut batch,
             );
         }
-        flows.extend(meter.process(&batch));
+        flows.extend(sequencer.order(meter.process(&batch)));
     }
     let before_flush = flows.len();
     batch.clear();
     decoder.flush(&mut batch);
-    flows.extend(meter.process(&batch));
-    flows.extend(meter.flush());
+    flows.extend(sequencer.order(meter.process(&batch)));
+    flows.extend(sequencer.order(meter.flush()));
     Metered { flows, before_flush, counts: decoder.counts().clone(), evicted: meter.evicted() }
 }
 

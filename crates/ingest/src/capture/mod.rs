@@ -13,7 +13,7 @@ use crate::{Problem, Warning};
 use pcap::Pcap;
 use pcapng::Pcapng;
 
-const BUFFER_BYTES: usize = 128 * 1024;
+const BUFFER_BYTES: usize = 256 * 1024;
 /// Longer records are taken as damage. Wireshark stops at far less for network packets.
 const LONGEST_RECORD: usize = 64 << 20;
 /// Enough to tell what a file is.
