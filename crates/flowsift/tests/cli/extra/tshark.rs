@@ -83,7 +83,7 @@ const DIFFERENCES: [(&str, i64, i64); 9] = [
     // tshark gives fragments of an incomplete datagram an id without ports.
     ("pcpp-ip4_fragments.pcap", 0, 0),
     ("zeek-ipv4-fragmented-3.pcap", 0, 0),
-    // The same in a tunnel, so it also counts 20 bytes of each of 4 packets differently.
+    // The same in a tunnel, so for 4 packets it has the outer length, not the inner.
     ("zeek-gtp-gtp1_gn_normal_incl_fragmentation.pcap", 0, -80),
     // It gives IPv6 without ports no id.
     ("tcpdump-ipv6_no_next_header.pcap", 0, 0),
