@@ -52,3 +52,14 @@ fn a_long_flow_is_reported_as_it_goes() {
     let metered = meter_with(&datagrams(&times), MeterSettings::default(), 10);
     assert_eq!((metered.before_flush, metered.flows.len()), (3, 4));
 }
+
+#[test]
+fn flows_still_time_out_after_the_clock_stood_still_in_a_full_table() {
+    let open_and_reset =
+        |port| [">.", ">R"].map(|flags| at(0.0, tcp((CLIENT.0, port), SERVER, flags, 1, &[])));
+    let mut sent: Vec<_> = (2000..42_000).flat_map(open_and_reset).collect();
+    sent.extend(datagrams(&[10.0]));
+    let metered =
+        meter_with(&sent, MeterSettings { max_flows: 16, ..MeterSettings::default() }, 5000);
+    assert_eq!((metered.before_flush, metered.flows.len()), (40_000, 40_001));
+}
