@@ -36,6 +36,10 @@ pub fn clue(feature: &'static str, value: f64, usual: [f64; 2], text: String) ->
     Reason { feature, value, usual, contribution: 0.0, text }
 }
 
+pub fn strongest(findings: impl Iterator<Item = Finding>) -> Option<Finding> {
+    findings.max_by(|one, other| one.score().total_cmp(&other.score()))
+}
+
 /// Whose behaviour is compared with the population's.
 #[derive(Clone, Copy, Debug)]
 pub enum Subject {
@@ -98,6 +102,15 @@ impl Finding {
         }
     }
 
+    /// One that covers the whole of `channels`, with the earliest as its example.
+    pub fn covering(kind: Kind, channels: &[Entry<'_>]) -> Option<Self> {
+        let (triple, earliest) = channels.iter().min_by_key(|(_, channel)| channel.span.start)?;
+        let span = channels.iter().map(|(_, channel)| channel.span).reduce(Span::join)?;
+        let scope = Scope::new(channels.iter().map(|(triple, _)| *triple), span);
+        let flows = channels.iter().map(|(_, channel)| channel.flows).sum();
+        Some(Self::new(kind, scope, flows, (**triple, earliest.first_client_port)))
+    }
+
     /// A failed attempt that covers all of `members`, which are not empty.
     pub fn joining(kind: Kind, members: &[&Self], flows: u64) -> Self {
         let scope = members
@@ -111,6 +124,17 @@ impl Finding {
     pub fn support(&mut self, factor: f64, reason: Reason) {
         self.evidence *= factor;
         self.clues.push((reason, if self.clues.is_empty() { 2.0 } else { factor }));
+    }
+
+    /// Supports it with an amount that is ordinary below the first of `amounts`.
+    pub fn support_amount(
+        &mut self,
+        feature: &'static str,
+        value: f64,
+        amounts: [f64; 2],
+        text: String,
+    ) {
+        self.support(strength(value, amounts), clue(feature, value, [0.0, amounts[0]], text));
     }
 
     /// Sets the evidence outright, shared among reasons in proportion to their contributions.

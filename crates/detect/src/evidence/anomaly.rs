@@ -3,7 +3,7 @@
 use super::{Surroundings, habit_doubt, swarm_doubt, swarm_size};
 use crate::Kind;
 use crate::filter::Scope;
-use crate::finding::{Finding, strength};
+use crate::finding::{Finding, strength, strongest};
 use crate::population::{Deviation, Feature, Profile};
 use crate::span::Span;
 use crate::state::channel::Entry;
@@ -28,9 +28,7 @@ pub fn find(
     surroundings: &Surroundings<'_>,
 ) -> Option<Finding> {
     let on_channels = channels.iter().filter_map(|&entry| on_channel(entry, surroundings));
-    on_channels
-        .chain(on_host(host, channels, surroundings))
-        .max_by(|one, other| one.score().total_cmp(&other.score()))
+    strongest(on_channels.chain(on_host(host, channels, surroundings)))
 }
 
 fn on_host(

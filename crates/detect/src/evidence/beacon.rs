@@ -204,10 +204,7 @@ pub fn of_reconnections(
         run.span.words(),
         RECONNECTIONS[0]
     );
-    finding.support(
-        strength(repeats as f64, RECONNECTIONS),
-        clue("repeats", repeats as f64, [0.0, RECONNECTIONS[0]], text),
-    );
+    finding.support_amount("repeats", repeats as f64, RECONNECTIONS, text);
     Some(finding)
 }
 

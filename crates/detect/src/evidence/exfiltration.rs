@@ -5,7 +5,7 @@ use flowsift_flow::protocol::{DNS_PORT, TCP};
 use super::{Surroundings, shared_service_doubt, swarm_doubt, swarm_size};
 use crate::Kind;
 use crate::context::Direction;
-use crate::finding::{Finding, clue, ramp, strength};
+use crate::finding::{Finding, clue, ramp, strength, strongest};
 use crate::population::Feature;
 use crate::state::channel::Entry;
 use crate::state::transfers::{Domain, Tally};
@@ -35,7 +35,7 @@ pub fn find(channels: &[Entry<'_>], surroundings: &Surroundings<'_>) -> Vec<Find
                 .and_then(|daily| ping_tunnel(entry, daily.largest, BYTES_IN_EVEN_PINGS)),
             tunnel.and_then(|domain| dns_tunnel(entry, domain, channels)),
         ];
-        candidates.into_iter().flatten().max_by(|one, other| one.score().total_cmp(&other.score()))
+        strongest(candidates.into_iter().flatten())
     };
     channels.iter().filter_map(strongest_on).collect()
 }
@@ -119,10 +119,7 @@ fn dns_tunnel(entry: Entry<'_>, domain: &Domain, channels: &[Entry<'_>]) -> Opti
         tally.span.words(),
         LONG_QUERIES[0]
     );
-    finding.support(
-        strength(queries as f64, LONG_QUERIES),
-        clue("long_queries", queries as f64, [0.0, LONG_QUERIES[0]], text),
-    );
+    finding.support_amount("long_queries", queries as f64, LONG_QUERIES, text);
     let is_under_domain =
         |name: &str| domain.name.as_ref().is_some_and(|domain| name.ends_with(domain.as_str()));
     let visits = channels.iter().filter(|(triple, channel)| {
@@ -156,8 +153,7 @@ fn ping_tunnel(entry: Entry<'_>, tally: Tally, amounts: [f64; 2]) -> Option<Find
         bytes(carried),
         tally.span.words()
     );
-    finding
-        .support(strength(carried, amounts), clue("ping_bytes", carried, [0.0, amounts[0]], text));
+    finding.support_amount("ping_bytes", carried, amounts, text);
     Some(finding)
 }
 

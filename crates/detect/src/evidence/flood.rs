@@ -24,11 +24,11 @@ const HELD_CONNECTIONS: [f64; 2] = [100.0, 1000.0];
 /// Traffic that got no service.
 pub fn of_packets(victim: Address, burst: &Burst, seen: &Seen) -> Finding {
     let (source, service) = (burst.sole_source(), burst.sole_service());
-    let example = burst.example.0;
+
     let scope = Scope {
         clients: Members::one_or_any(source),
         servers: Members::one(victim),
-        protos: Members::one(service.unwrap_or(example.service).proto),
+        protos: Members::one(burst.proto()),
         // Fragments have no ports to match.
         ports: Members::one_or_any(service.map(|service| service.port).filter(|&port| port != 0)),
         span: burst.span,
@@ -143,10 +143,7 @@ pub fn of_held_connections(entry: Entry<'_>, run: &Run) -> Finding {
         count(held as u64),
         HELD_CONNECTIONS[0]
     );
-    finding.support(
-        strength(held, HELD_CONNECTIONS),
-        clue("open_connections", held, [0.0, HELD_CONNECTIONS[0]], text),
-    );
+    finding.support_amount("open_connections", held, HELD_CONNECTIONS, text);
     finding
 }
 

@@ -6,9 +6,8 @@ use flowsift_flow::protocol::TCP;
 use super::episodes;
 use crate::Kind;
 use crate::context::{Context, Direction};
-use crate::filter::Scope;
-use crate::finding::{Finding, Subject, clue, strength};
-use crate::span::{HOUR, Span, seconds_between};
+use crate::finding::{Finding, Subject, clue, strength, strongest};
+use crate::span::{HOUR, seconds_between};
 use crate::state::channel::Entry;
 use crate::state::pattern::Quartiles;
 use crate::words::{counted, duration, list};
@@ -35,8 +34,7 @@ pub fn is_login((triple, channel): Entry<'_>, context: &Context<'_>) -> bool {
 /// `logins` are all of one client's. `suspicion` says what else is known against it.
 pub fn of_fan_out(mut logins: Vec<Entry<'_>>, suspicion: Option<&str>) -> Option<Finding> {
     logins.sort_by_key(|(_, channel)| channel.span.start);
-    let findings = episodes(&logins, HOUR).filter_map(|episode| judge(episode, suspicion));
-    findings.max_by(|one, other| one.score().total_cmp(&other.score()))
+    strongest(episodes(&logins, HOUR).filter_map(|episode| judge(episode, suspicion)))
 }
 
 fn judge(logins: &[Entry<'_>], suspicion: Option<&str>) -> Option<Finding> {
@@ -45,7 +43,7 @@ fn judge(logins: &[Entry<'_>], suspicion: Option<&str>) -> Option<Finding> {
         logins.iter().filter(|(triple, _)| seen.insert(triple.server)).collect();
     let [(first_triple, first_channel), _, ..] = arrivals[..] else { return None };
     let (client, hosts) = (first_triple.client, arrivals.len() as u64);
-    let mut finding = covering(logins)?;
+    let mut finding = Finding::covering(Kind::Lateral, logins)?;
     let span = finding.scope.span;
 
     let mut services: Vec<_> = logins.iter().map(|(triple, _)| triple.service).collect();
@@ -133,7 +131,7 @@ pub fn of_chains(mut logins: Vec<Entry<'_>>) -> Vec<Finding> {
 }
 
 fn of_chain(chain: &[Entry<'_>]) -> Option<Finding> {
-    let (mut finding, hops) = (covering(chain)?, chain.len() as f64);
+    let (mut finding, hops) = (Finding::covering(Kind::Lateral, chain)?, chain.len() as f64);
     let origin = finding.example.0.client;
     let path = chain
         .iter()
@@ -146,18 +144,4 @@ fn of_chain(chain: &[Entry<'_>]) -> Option<Finding> {
         format!("{hops} hosts in a row were logged in to from the one before; a jump host makes 2");
     finding.support(strength(hops, HOPS), clue("hops", hops, [1.0, 2.0], text));
     Some(finding)
-}
-
-/// `logins` are in order of time.
-fn covering(logins: &[Entry<'_>]) -> Option<Finding> {
-    let (first_triple, first_channel) = logins.first()?;
-    let span = logins.iter().map(|(_, channel)| channel.span).reduce(Span::join)?;
-    let scope = Scope::new(logins.iter().map(|(triple, _)| *triple), span);
-    let flows = logins.iter().map(|(_, channel)| channel.flows).sum();
-    Some(Finding::new(
-        Kind::Lateral,
-        scope,
-        flows,
-        (**first_triple, first_channel.first_client_port),
-    ))
 }

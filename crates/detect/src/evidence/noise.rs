@@ -6,9 +6,7 @@ use super::Surroundings;
 use crate::Kind;
 use crate::context::Direction;
 use crate::endpoint::Address;
-use crate::filter::Scope;
 use crate::finding::{Finding, clue};
-use crate::span::Span;
 use crate::state::channel::Entry;
 use crate::state::shard::is_same_client;
 use crate::words::{counted, list};
@@ -24,15 +22,9 @@ pub fn is_noise(finding: &Finding, surroundings: &Surroundings<'_>) -> bool {
 
 /// One finding for all the failed attempts on an exposed server.
 pub fn probes(victim: Address, failed: &[Entry<'_>]) -> Option<Finding> {
-    let (first_triple, first_channel) =
-        *failed.iter().min_by_key(|(_, channel)| channel.span.start)?;
-    let span = failed.iter().map(|(_, channel)| channel.span).reduce(Span::join)?;
-    let flows = failed.iter().map(|(_, channel)| channel.flows).sum();
-    let scope = Scope::new(failed.iter().map(|(triple, _)| *triple), span);
+    let mut finding = Finding::covering(Kind::Scan, failed)?;
+    let (span, flows) = (finding.scope.span, finding.flows);
     let sources = failed.chunk_by(is_same_client).count() as u64;
-
-    let mut finding =
-        Finding::new(Kind::Scan, scope, flows, (*first_triple, first_channel.first_client_port));
     finding.has_failed = true;
     finding.summary =
         format!("{} probed {victim} in {}", counted(sources, "outside host"), span.words());

@@ -63,9 +63,8 @@ impl Burst {
         let Contact { flow, mut triple, outcome } = *contact;
         let (mut sent, mut source_port) = (flow.outbound, contact.client_port());
         if outcome == Outcome::Unsolicited {
-            let is_download = sent.packets == 0
-                && flow.inbound.packets > 10
-                && (flow.proto == TCP || triple.service.port == 443);
+            let is_download =
+                flow.inbound.packets > 10 && (flow.proto == TCP || triple.service.port == 443);
             if is_download {
                 return None;
             }
@@ -160,7 +159,7 @@ impl Burst {
         self.unasked_flows * 2 > self.flows
     }
 
-    fn proto(&self) -> u8 {
+    pub fn proto(&self) -> u8 {
         self.example.0.service.proto
     }
 

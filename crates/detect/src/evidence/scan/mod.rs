@@ -2,6 +2,7 @@
 
 mod search;
 
+use flowsift_flow::Nanos;
 use flowsift_flow::protocol::is_icmp;
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +18,8 @@ use crate::words::{count, counted, list, percent};
 pub use search::find;
 use search::{NEIGHBOURS, PORTS};
 
+/// Probing that resumes within this time is the same scan.
+const LONGEST_PAUSE: Nanos = 2 * MINUTE;
 const MOST_SCANS: usize = 4;
 const MOST_ANSWERS: usize = 12;
 
@@ -49,7 +52,9 @@ pub fn merge(mut scans: Vec<Scan>) -> Vec<Scan> {
         });
     }
     scans.sort_by_key(|scan| (scan.client(), scan.scope.span.start));
-    join_neighbours(&mut scans, |one, other| one.scope.span.is_near(other.scope.span, 2 * MINUTE));
+    join_neighbours(&mut scans, |one, other| {
+        one.scope.span.is_near(other.scope.span, LONGEST_PAUSE)
+    });
     scans.sort_by_key(|scan| (scan.client(), scan.identity()));
     join_neighbours(&mut scans, |one, other| one.identity() == other.identity());
     let by_client = scans.chunk_by(|one, other| one.client() == other.client());

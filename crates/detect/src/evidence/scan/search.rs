@@ -3,13 +3,13 @@
 use flowsift_flow::SECOND;
 use flowsift_flow::protocol::{FIRST_EPHEMERAL_PORT, TCP, UDP};
 
-use super::{MOST_ANSWERS, Scan};
+use super::{LONGEST_PAUSE, MOST_ANSWERS, Scan};
 use crate::contact::Outcome;
 use crate::endpoint::{Address, Triple};
 use crate::evidence::{SMALLEST_SWARM, episodes, swarm_size};
 use crate::filter::Scope;
 use crate::finding::{ramp, strength};
-use crate::span::{HOUR, MINUTE, Span};
+use crate::span::{HOUR, Span};
 use crate::state::channel::{Channel, Entry};
 
 pub const PORTS: [f64; 2] = [12.0, 100.0];
@@ -138,7 +138,7 @@ pub fn find(channels: &[Entry<'_>]) -> Vec<Scan> {
     parts.sort_by_key(|part| part.span.start);
     let mut clusters: Vec<Part<'_>> = Vec::new();
     for part in parts {
-        match clusters.last_mut().filter(|last| last.span.is_near(part.span, 2 * MINUTE)) {
+        match clusters.last_mut().filter(|last| last.span.is_near(part.span, LONGEST_PAUSE)) {
             Some(last) => {
                 last.span = last.span.join(part.span);
                 last.strength = last.strength.max(part.strength);
