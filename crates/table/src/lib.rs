@@ -25,13 +25,8 @@
 //! # Ok::<(), flowsift_table::WriteError>(())
 //! ```
 
-mod cells;
-mod csv;
-mod jsonl;
-mod parquet;
-mod scalars;
-mod writer;
+mod read;
+mod write;
 
-pub use cells::{Cells, Layout};
-pub use scalars::push_number_then;
-pub use writer::{Format, WriteError, Writer};
+pub use read::*;
+pub use write::{Cells, Format, Layout, WriteError, Writer, push_number_then};

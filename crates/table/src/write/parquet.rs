@@ -13,8 +13,8 @@ use parquet::file::writer::{SerializedFileWriter, SerializedPageWriter, TrackedW
 use parquet::schema::types::{ColumnDescPtr, Type};
 use rayon::prelude::*;
 
-use crate::cells::announced;
-use crate::{Cells, Layout};
+use super::cells::announced;
+use super::{Cells, Layout};
 
 const ROWS_PER_GROUP: usize = 65_536;
 
@@ -99,10 +99,10 @@ impl Cells for Columns {
         column.repetitions.resize(column.definitions.len(), 1);
     }
 
-    fn time(&mut self, name: &'static str, value: i64) {
+    fn time(&mut self, name: &'static str, value: Option<i64>) {
         let column = self.next(name, Kind::Time, false);
-        column.definitions.push(1);
-        column.integers.push(value);
+        column.definitions.push(value.is_some().into());
+        column.integers.extend(value);
     }
 
     fn text(&mut self, name: &'static str, value: Option<&str>) {

@@ -1,7 +1,7 @@
 //! Rows as CSV. A list is one field, with spaces between its numbers.
 
-use crate::scalars::{push_number_then, push_numbers, push_time};
-use crate::{Cells, Layout};
+use super::scalars::{push_number_then, push_numbers, push_time};
+use super::{Cells, Layout};
 
 pub fn push_row<L: Layout>(out: &mut Vec<u8>, layout: &L, row: &L::Row) {
     layout.cells(row, &mut Fields(out));
@@ -41,8 +41,8 @@ impl Cells for Fields<'_> {
         self.token(name, values, |out, values| push_numbers::<PLACES>(out, values, b' '));
     }
 
-    fn time(&mut self, name: &'static str, value: i64) {
-        self.token(name, Some(value), push_time);
+    fn time(&mut self, name: &'static str, value: Option<i64>) {
+        self.token(name, value, push_time);
     }
 
     #[inline(always)]

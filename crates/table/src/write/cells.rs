@@ -12,7 +12,7 @@ pub trait Cells {
         values: Option<impl Iterator<Item = u64>>,
     );
     /// Nanoseconds since the Unix epoch.
-    fn time(&mut self, name: &'static str, value: i64);
+    fn time(&mut self, name: &'static str, value: Option<i64>);
     fn text(&mut self, name: &'static str, value: Option<&str>);
     /// Text that the program makes itself, which `push` appends. It must be ASCII that starts
     /// with a letter, digit or colon, and has no quote, backslash, comma or control character.

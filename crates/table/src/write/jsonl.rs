@@ -1,7 +1,7 @@
 //! Rows as JSON objects, one a line. Column names must need no escaping.
 
-use crate::scalars::{push_number, push_numbers, push_time};
-use crate::{Cells, Layout};
+use super::scalars::{push_number, push_numbers, push_time};
+use super::{Cells, Layout};
 
 pub fn push_row<L: Layout>(out: &mut Vec<u8>, layout: &L, row: &L::Row) {
     let start = out.len();
@@ -46,8 +46,8 @@ impl Cells for Members<'_> {
         });
     }
 
-    fn time(&mut self, name: &'static str, value: i64) {
-        self.token(name, Some(value), push_time);
+    fn time(&mut self, name: &'static str, value: Option<i64>) {
+        self.token(name, value, push_time);
     }
 
     #[inline(always)]

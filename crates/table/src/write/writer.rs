@@ -5,9 +5,9 @@ use std::io::{self, Write};
 use parquet::errors::ParquetError;
 use rayon::prelude::*;
 
-use crate::cells::announced;
-use crate::parquet::{Columns, ParquetFile};
-use crate::{Layout, csv, jsonl};
+use super::cells::announced;
+use super::parquet::{Columns, ParquetFile};
+use super::{Layout, csv, jsonl};
 
 const ROWS_PER_TASK: usize = 256;
 /// Bounds the memory for formatted rows, however many come in one call.

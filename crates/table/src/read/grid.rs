@@ -1,0 +1,126 @@
+//! A block of rows, split into cells. Every format is read into this shape.
+
+use super::{Cell, Remarks};
+
+/// Where a cell is: a range of the grid's text, or one of its typed values.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Span {
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Span {
+    pub const MISSING: Self = Self { start: 0, end: 0 };
+    /// As `start`, it makes `end` an index into the typed values.
+    const TYPED: u32 = u32::MAX;
+
+    /// Sources keep a block's text well below 4 GiB.
+    #[inline(always)]
+    pub fn new(start: usize, end: usize) -> Self {
+        Self { start: start as u32, end: end as u32 }
+    }
+
+    #[inline(always)]
+    pub fn of(self, text: &[u8]) -> &[u8] {
+        text.get(self.start as usize..self.end as usize).unwrap_or_default()
+    }
+
+    #[inline(always)]
+    pub fn cell(self, text: &[u8]) -> Cell<'_> {
+        Cell::from_text(self.of(text))
+    }
+}
+
+/// The columns that a caller asked for.
+#[derive(Default)]
+pub(crate) struct Wanted {
+    pub names: Vec<String>,
+    /// Where each is in a format whose columns are fixed.
+    pub positions: Vec<Option<usize>>,
+    /// Whether columns that turn up on the way are added, as [`Grid::new_names`].
+    pub takes_new: bool,
+}
+
+impl Wanted {
+    pub fn all(names: &[String]) -> Self {
+        let positions = (0..names.len()).map(Some).collect();
+        Self { names: names.to_vec(), positions, takes_new: true }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Grid {
+    pub text: Vec<u8>,
+    typed: Vec<Cell<'static>>,
+    pub width: usize,
+    /// The good rows, one after another.
+    pub spans: Vec<Span>,
+    pub lines: Vec<u64>,
+    pub bad_rows: Vec<(u64, String)>,
+    /// The names of the columns after the wanted ones.
+    pub new_names: Vec<String>,
+    pub remarks: Remarks,
+}
+
+impl Grid {
+    /// Forgets the rows, but not the text.
+    pub fn reset(&mut self, width: usize) {
+        self.width = width;
+        self.typed.clear();
+        self.spans.clear();
+        self.lines.clear();
+        self.bad_rows.clear();
+        self.new_names.clear();
+        self.remarks = Remarks::default();
+    }
+
+    #[inline]
+    pub fn push_row(&mut self, line: u64, fields: &[Span], positions: &[Option<usize>]) {
+        let pick = |position: &Option<usize>| position.and_then(|at| fields.get(at).copied());
+        self.spans.extend(positions.iter().map(|position| pick(position).unwrap_or(Span::MISSING)));
+        self.lines.push(line);
+    }
+
+    #[inline(always)]
+    pub fn cell(&self, span: Span) -> Cell<'_> {
+        match span.start {
+            Span::TYPED => self.typed[span.end as usize],
+            _ => span.cell(&self.text),
+        }
+    }
+
+    pub fn column_spans(&self, column: usize) -> impl ExactSizeIterator<Item = Span> {
+        self.spans.chunks_exact(self.width.max(1)).map(move |row| row[column])
+    }
+
+    pub fn column(&self, column: usize) -> impl ExactSizeIterator<Item = Cell<'_>> {
+        self.column_spans(column).map(|span| self.cell(span))
+    }
+}
+
+/// Some consecutive rows of a file.
+pub struct Rows<'a>(pub(crate) &'a Grid);
+
+impl<'a> Rows<'a> {
+    /// How many of the rows are good, for reserving memory.
+    pub fn good_rows(&self) -> usize {
+        self.0.lines.len()
+    }
+
+    /// Visits each row in order, with its line (from 1) and its cells or the reason it is bad.
+    pub fn for_each(self, mut visit: impl FnMut(u64, Result<&[Cell<'a>], String>)) {
+        let grid = self.0;
+        let mut bad_rows = grid.bad_rows.iter().peekable();
+        let mut cells = vec![Cell::Missing; grid.width];
+        for (row, &line) in grid.lines.iter().enumerate() {
+            while let Some((line, cause)) = bad_rows.next_if(|(bad, _)| *bad < line) {
+                visit(*line, Err(cause.clone()));
+            }
+            for (cell, &span) in cells.iter_mut().zip(&grid.spans[row * grid.width..]) {
+                *cell = grid.cell(span);
+            }
+            visit(line, Ok(&cells));
+        }
+        bad_rows.for_each(|(line, cause)| visit(*line, Err(cause.clone())));
+    }
+}
