@@ -5,6 +5,7 @@ use std::fmt;
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::Encoding;
+use unicode_normalization::UnicodeNormalization;
 
 use crate::write::push_time;
 
@@ -43,6 +44,10 @@ impl<'a> Cell<'a> {
             (Some(first), Some(last)) => Self::Text(&text[first..=last]),
             _ => Self::Missing,
         }
+    }
+
+    pub(crate) fn from_bool(value: bool) -> Self {
+        Self::Text(if value { b"true" } else { b"false" })
     }
 
     pub fn is_missing(self) -> bool {
@@ -96,4 +101,12 @@ pub(crate) fn guess_encoding<'a>(texts: impl IntoIterator<Item = &'a [u8]>) -> &
 
 pub(crate) fn decode(text: &[u8], encoding: impl FnOnce() -> &'static Encoding) -> Cow<'_, str> {
     str::from_utf8(text).map_or_else(|_| encoding().decode_without_bom_handling(text).0, Cow::from)
+}
+
+/// A column's or a category's name, the same whether accents were typed apart (as on macOS) or not.
+pub(crate) fn decode_name(cell: Cell, encoding: &'static Encoding) -> String {
+    match cell {
+        Cell::Text(text) => decode(text, || encoding).trim().nfc().collect(),
+        _ => cell.to_string(),
+    }
 }

@@ -4,7 +4,12 @@ use std::io;
 
 use super::Unreadable;
 
-pub(crate) const MAX_COLUMNS: usize = 100_000;
+const MAX_COLUMNS: usize = 100_000;
+
+pub(crate) fn check_width(columns: usize) -> Result<(), ReadError> {
+    let error = ReadError::TooMany { limit: MAX_COLUMNS, what: "columns" };
+    if columns > MAX_COLUMNS { Err(error) } else { Ok(()) }
+}
 
 #[derive(Debug, thiserror::Error)]
 pub enum ReadError {

@@ -74,6 +74,23 @@ impl Grid {
         self.remarks = Remarks::default();
     }
 
+    pub fn store_text(&mut self, text: &[u8]) -> Span {
+        self.text.extend_from_slice(text);
+        Span::new(self.text.len() - text.len(), self.text.len())
+    }
+
+    #[inline]
+    pub fn store(&mut self, cell: Cell) -> Span {
+        self.typed.push(match cell {
+            Cell::Missing => return Span::MISSING,
+            Cell::Text(text) => return self.store_text(text),
+            Cell::Integer(value) => Cell::Integer(value),
+            Cell::Number(value) => Cell::Number(value),
+            Cell::Time(value) => Cell::Time(value),
+        });
+        Span { start: Span::TYPED, end: self.typed.len() as u32 - 1 }
+    }
+
     #[inline]
     pub fn push_row(&mut self, line: u64, fields: &[Span], positions: &[Option<usize>]) {
         let pick = |position: &Option<usize>| position.and_then(|at| fields.get(at).copied());

@@ -8,6 +8,7 @@ mod cell;
 mod error;
 mod formats;
 mod grid;
+mod load;
 mod options;
 mod pipeline;
 mod reader;
@@ -18,6 +19,9 @@ pub use bad_rows::BadRows;
 pub use cell::{Cell, Kind};
 pub use error::ReadError;
 pub use grid::Rows;
+pub use load::{
+    Categories, Column, ColumnProfile, Level, Numbers, Plan, Profile, Strays, Summary, Table, Times,
+};
 pub use options::{Container, DateOrder, DecimalMark, Input, Options, Stream};
 pub use reader::Reader;
 pub use remarks::Remarks;

@@ -24,7 +24,7 @@ impl Reader {
     /// Recognises the format and reads the first rows.
     pub fn open(input: Input, options: &Options) -> Result<Self, ReadError> {
         let opened = formats::open(input, options)?;
-        let given = Spelling::new(options, opened.trusts_points);
+        let given = Spelling::new(options, opened.trusts_points).or_order(opened.date_order);
         let names = opened.names.clone();
         Ok(Self { opened, names, given, usual_order: None, censuses: OnceLock::new() })
     }

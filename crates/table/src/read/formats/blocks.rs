@@ -23,6 +23,11 @@ pub trait Syntax: Clone + Send + 'static {
         whole_lines(text)
     }
 
+    /// A wide table needs larger blocks, to have more than a few rows in each.
+    fn block_length(&self, width: usize) -> usize {
+        (width << 11).clamp(BLOCK, 8 << 20)
+    }
+
     /// Takes note of anything in a block that bears on later ones.
     fn pass(&mut self, _text: &[u8]) {}
 
@@ -34,6 +39,11 @@ pub trait Syntax: Clone + Send + 'static {
 pub struct Place {
     pub first_line: u64,
     pub is_last: bool,
+}
+
+/// Where a few bytes can stand for a whole row of cells, a wide table needs smaller blocks.
+pub fn sparse_block_length(width: usize) -> usize {
+    ((64 << 20) / width.max(1)).min(BLOCK)
 }
 
 pub fn whole_lines(text: &[u8]) -> usize {
@@ -108,12 +118,15 @@ impl Text {
         mut is_enough: impl FnMut(&[u8]) -> bool,
     ) -> Result<(), ReadError> {
         while !self.has_ended && !is_enough(&self.pending) {
-            if self.pending.len() >= MAX_LINE_MIB << 20 {
-                return Err(ReadError::LongLine { line: self.line, limit_mib: MAX_LINE_MIB });
-            }
+            self.check_length(self.pending.len())?;
             self.fill(BLOCK.max(2 * self.pending.len()))?;
         }
         Ok(())
+    }
+
+    fn check_length(&self, length: usize) -> Result<(), ReadError> {
+        let error = ReadError::LongLine { line: self.line, limit_mib: MAX_LINE_MIB };
+        if length >= MAX_LINE_MIB << 20 { Err(error) } else { Ok(()) }
     }
 
     fn fill(&mut self, length: usize) -> Result<(), ReadError> {
@@ -148,7 +161,7 @@ impl<S: Syntax> Blocks<S> {
     /// Also gives the first block's rows, as a sample.
     pub fn open(text: Text, syntax: S, names: &[String]) -> Result<(Self, Grid), ReadError> {
         let mut blocks = Self { text, syntax };
-        let (length, place) = blocks.find_cut()?;
+        let (length, place) = blocks.find_cut(names.len())?;
         let mut sample = Grid::default();
         sample.reset(names.len());
         sample.text.extend_from_slice(&blocks.text.pending[..length]);
@@ -156,29 +169,31 @@ impl<S: Syntax> Blocks<S> {
         Ok((blocks, sample))
     }
 
-    fn find_cut(&mut self) -> Result<(usize, Place), ReadError> {
-        let mut length = 0;
-        self.text.fill_until(|text| {
-            length = self.syntax.whole_rows(&text[..text.len().saturating_sub(TAIL)]);
-            length > 0
-        })?;
-        let Text { pending, has_ended, line, .. } = &self.text;
-        if self.text.is_all_read() {
-            length = pending.len();
-        } else if *has_ended {
-            // A row that was cut short may still look whole, so it is left out.
-            length = self.syntax.whole_rows(pending);
+    fn find_cut(&mut self, width: usize) -> Result<(usize, Place), ReadError> {
+        let mut reach = self.syntax.block_length(width);
+        loop {
+            self.text.fill(reach + TAIL)?;
+            let Text { pending, line, .. } = &self.text;
+            let place = Place { first_line: *line, is_last: pending.len() < reach + TAIL };
+            let length = match place.is_last {
+                true if self.text.is_all_read() => pending.len(),
+                // A row that was cut short may still look whole, so it is left out.
+                true => self.syntax.whole_rows(pending),
+                false => self.syntax.whole_rows(&pending[..reach]),
+            };
+            if length > 0 || place.is_last {
+                return Ok((length, place));
+            }
+            self.text.check_length(reach)?;
+            reach *= 2;
         }
-        Ok((length, Place { first_line: *line, is_last: *has_ended }))
     }
 }
 
 impl<S: Syntax> Source for Blocks<S> {
     fn next(&mut self, wanted: &Arc<Wanted>, mut rest: Vec<u8>) -> Result<Option<Job>, ReadError> {
-        // A wide table needs larger blocks, to have more than a few rows in each.
-        self.text.fill((wanted.names.len() << 11).clamp(BLOCK, 8 << 20))?;
-        let (length, place) = self.find_cut()?;
-        let cut_off = self.text.cut_off.take();
+        let (length, place) = self.find_cut(wanted.names.len())?;
+        let cut_off = self.text.cut_off.take_if(|_| place.is_last);
         if length == 0 && cut_off.is_none() {
             return Ok(None);
         }

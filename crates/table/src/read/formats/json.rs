@@ -3,7 +3,7 @@
 use memchr::{memchr, memchr2};
 
 use super::Opened;
-use super::blocks::{Blocks, Place, Syntax, Text, count_lines, whole_lines};
+use super::blocks::{Blocks, Place, Syntax, Text, count_lines, sparse_block_length, whole_lines};
 use super::members::Members;
 use crate::read::grid::{Grid, Wanted};
 use crate::{Container, ReadError};
@@ -109,6 +109,10 @@ impl Json {
 }
 
 impl Syntax for Json {
+    fn block_length(&self, width: usize) -> usize {
+        sparse_block_length(width)
+    }
+
     fn whole_rows(&self, text: &[u8]) -> usize {
         if !self.is_spread {
             return whole_lines(text);

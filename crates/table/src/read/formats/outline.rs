@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 
 use super::unique_names;
-use crate::read::cell::{decode, guess_encoding};
-use crate::read::error::MAX_COLUMNS;
+use crate::read::cell::{decode_name, guess_encoding};
+use crate::read::error::check_width;
 use crate::read::values::Meaning;
 use crate::{Cell, ReadError, Spelling};
 
@@ -88,9 +88,7 @@ pub struct Outline {
 impl Outline {
     pub fn find(rows: &[Row], has_header: Option<bool>) -> Result<Self, ReadError> {
         let width = usual_width(rows);
-        if rows.iter().any(|row| row.cells.len() > MAX_COLUMNS) {
-            return Err(ReadError::TooMany { limit: MAX_COLUMNS, what: "columns" });
-        }
+        rows.iter().try_for_each(|row| check_width(row.cells.len()))?;
         let is_title = |row: &Row| {
             let is_note = row.filled() == 1 && width > 2 && !row.has_values();
             is_note || (row.cells.len() != width && (row.is_comment() || !row.has_values()))
@@ -164,10 +162,7 @@ fn decoded(cells: &[Cell]) -> Vec<String> {
         _ => None,
     });
     let encoding = guess_encoding(texts);
-    unique_names(cells.iter().map(|cell| match cell {
-        Cell::Text(text) => decode(text, || encoding).into(),
-        _ => cell.to_string(),
-    }))
+    unique_names(cells.iter().map(|cell| decode_name(*cell, encoding)))
 }
 
 /// The line at which the footer starts, given the last rows of a table.

@@ -1,7 +1,7 @@
 //! Counts what a column's cells are, and so decides its kind and its spelling.
 
-use super::spelling::is_gap;
-use super::{Readings, Spelling, numbers};
+use super::spelling::{is_code, is_gap};
+use super::{Readings, Spelling};
 use crate::{Cell, Kind};
 
 #[derive(Clone, Copy, Debug)]
@@ -16,19 +16,31 @@ pub(crate) enum Meaning {
 
 impl Meaning {
     pub fn of(cell: Cell, spelling: &Spelling) -> Self {
-        let is_code = match cell {
-            Cell::Text(text) => numbers::is_code(text),
-            Cell::Integer(value) => value.unsigned_abs() > numbers::MAX_EXACT,
-            _ => false,
-        };
         match spelling.number_readings(cell) {
-            [Some(value), _] if is_code => Self::Code(value),
+            [Some(value), _] if is_code(cell) => Self::Code(value),
             [None, None] if is_gap(cell) => Self::Gap,
             [None, None] => match spelling.time_readings(cell) {
                 [None, None] => Self::Word,
                 readings => Self::Time(readings),
             },
             readings => Self::Number(readings),
+        }
+    }
+
+    #[inline]
+    pub fn number(&self, mark: usize) -> Option<f64> {
+        match self {
+            Self::Number(readings) => readings[mark],
+            Self::Code(value) => Some(*value),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub fn time(&self, order: usize) -> Option<i64> {
+        match self {
+            Self::Time(readings) => readings[order],
+            _ => None,
         }
     }
 
@@ -40,7 +52,7 @@ impl Meaning {
 /// The values that only one of two conventions can read, and the first that they read differently.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Votes {
-    only: [u64; 2],
+    pub only: [u64; 2],
     pub first_open: Option<(u64, String)>,
 }
 
@@ -126,7 +138,8 @@ impl Census {
     }
 
     fn meet(&mut self, word: &[u8]) {
-        self.has_other_words |= self.first_word.get_or_insert_with(|| word.into()) != word;
+        self.has_other_words =
+            self.has_other_words || self.first_word.get_or_insert_with(|| word.into()) != word;
     }
 
     /// `None` if there are only gaps.

@@ -111,6 +111,25 @@ impl Spelling {
         self.mark.map_or(self.trusts_points, |mark| mark == DecimalMark::Point)
     }
 
+    /// A number that no later evidence can change, and that loses nothing of the cell.
+    #[inline]
+    pub(crate) fn certain_number(&self, cell: Cell) -> Option<f64> {
+        match cell {
+            _ if is_code(cell) => None,
+            Cell::Text(text)
+                if self.reads_points()
+                    && let Some(value) = numbers::plain(text) =>
+            {
+                Some(value)
+            }
+            _ => {
+                let [one, other] = self.number_readings(cell);
+                one.filter(|_| one == other)
+            }
+        }
+    }
+
+    #[inline]
     pub(crate) fn number_readings(&self, cell: Cell) -> Readings<f64> {
         let readings = match cell {
             Cell::Text(text) => match numbers::plain(text).filter(|_| self.reads_points()) {
@@ -143,6 +162,15 @@ impl Spelling {
             Cell::Number(value) => times::from_float(value, &self.zone),
             Cell::Missing | Cell::Time(_) => None,
         }
+    }
+}
+
+#[inline]
+pub(crate) fn is_code(cell: Cell) -> bool {
+    match cell {
+        Cell::Text(text) => numbers::is_code(text),
+        Cell::Integer(value) => value.unsigned_abs() > numbers::MAX_EXACT,
+        _ => false,
     }
 }
 

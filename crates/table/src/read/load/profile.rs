@@ -1,0 +1,90 @@
+//! What a table holds, without its values.
+
+use crate::{BadRows, Kind, Remarks, Summary};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Profile {
+    /// Good rows only.
+    pub rows: u64,
+    pub columns: Vec<ColumnProfile>,
+    pub bad_rows: BadRows,
+    pub remarks: Remarks,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ColumnProfile {
+    pub name: String,
+    pub kind: Kind,
+    /// Strays included.
+    pub missing: u64,
+    /// Cells that are not of the column's kind, and were read as gaps.
+    pub strays: Strays,
+    /// In a column that became categories because of many words: the cells that are numbers or
+    /// times, and those that are words.
+    pub mixed: Option<(u64, Strays)>,
+    /// In a column of numbers: whole numbers too large to be held exactly.
+    pub rounded: Strays,
+    /// For numbers, if there are any.
+    pub numbers: Option<Summary>,
+    /// For times, if there are any: the earliest and the latest.
+    pub times: Option<(i64, i64)>,
+    /// The distinct values in the order first seen, or none if `has_many_levels`.
+    pub levels: Vec<Level>,
+    /// Whether there are more than 256.
+    pub has_many_levels: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Level {
+    pub text: String,
+    pub count: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Strays {
+    pub count: u64,
+    /// Its line, and an excerpt.
+    pub first: Option<(u64, String)>,
+}
+
+impl Strays {
+    pub(super) fn add(&mut self, count: u64, line: u64, text: impl FnOnce() -> String) {
+        self.count += count;
+        if self.first.as_ref().is_none_or(|(first, _)| line < *first) {
+            self.first = Some((line, text()));
+        }
+    }
+}
+
+impl Profile {
+    pub fn column(&self, name: &str) -> Option<&ColumnProfile> {
+        self.columns.iter().find(|column| column.name == name)
+    }
+}
+
+impl ColumnProfile {
+    /// What a user should be told about how the column was read.
+    pub fn warnings(&self) -> Vec<String> {
+        let name = &self.name;
+        let expected = if self.kind == Kind::Time { "a time" } else { "a number" };
+        let warn = |strays: &Strays, what: &str| {
+            let (line, text) = strays.first.as_ref()?;
+            let more = match strays.count {
+                1 => String::new(),
+                count => format!(" ({count} cells in all)"),
+            };
+            Some(format!("line {line}, column '{name}': '{text}' {what}{more}"))
+        };
+        let mixed = self.mixed.as_ref().and_then(|(values, words)| {
+            let what = format!(
+                "makes it categories, though {values} cells are numbers or times; --type settles it"
+            );
+            warn(words, &what).filter(|_| *values > words.count)
+        });
+        let strays = warn(&self.strays, &format!("is not {expected}, and is read as a gap"));
+        [strays, mixed, warn(&self.rounded, "has too many digits, and is rounded")]
+            .into_iter()
+            .flatten()
+            .collect()
+    }
+}
