@@ -65,7 +65,8 @@ impl Collector {
                 self.counts.first_error.get_or_insert(error);
                 return Err(error);
             }
-            if payload.is_padding() {
+            // A payload may hold several messages. Anything else after one is a trailer.
+            if Protocol::of(payload.rest).is_none() {
                 return Ok(());
             }
         }

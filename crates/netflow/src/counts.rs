@@ -23,7 +23,7 @@ pub enum Cause {
     CounterSample,
     /// Templates, sampling rates and boot times that were dropped to make room.
     EvictedDefinition,
-    /// Records that name a sampler whose rate did not come in time. They are kept, unscaled.
+    /// Records of a sampler whose rate did not come in time. They are kept, unscaled.
     UnknownRate,
     /// sFlow samples with no time of receipt. They are kept, dated 1970 plus the agent's uptime.
     NoClock,

@@ -9,7 +9,7 @@ use crate::{sflow, templated, v5};
 pub const LONGEST_MESSAGE: usize = u16::MAX as usize;
 
 /// Fewer bytes than this are a whole payload or file, so no message runs on past them.
-pub const SHORTEST_HEAD: usize = 512;
+pub const SHORTEST_HEAD: usize = 2048;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Protocol {
@@ -46,7 +46,7 @@ impl fmt::Display for Protocol {
 }
 
 /// The protocol of the export message that `head` starts with. `head` is a whole UDP payload, or
-/// at least the first 512 bytes of a file.
+/// at least the first 2,048 bytes of a file.
 pub fn recognise(head: &[u8]) -> Option<Protocol> {
     let protocol = Protocol::of(head)?;
     let head = Reader::new(head);

@@ -71,21 +71,24 @@ pub fn decode(
 ) -> Result<(), Malformed> {
     let header = Header::read(&mut message)?;
     let time = received.unwrap_or(Nanos::from(header.uptime) * MILLISECOND);
+    // Each sample has its own length, so a fault in one need not spoil the next.
+    let mut result = Ok(());
     for _ in 0..header.samples {
-        let outcome = match tagged(&mut message)? {
-            (FLOW_SAMPLE, sample) => flow_sample(sample, 4, time)?,
-            (EXPANDED_FLOW_SAMPLE, sample) => flow_sample(sample, 8, time)?,
-            _ => Err(Cause::CounterSample),
+        let outcome = match tagged(&mut message).map_err(|fault| result.err().unwrap_or(fault))? {
+            (FLOW_SAMPLE, sample) => flow_sample(sample, 4, time),
+            (EXPANDED_FLOW_SAMPLE, sample) => flow_sample(sample, 8, time),
+            _ => Ok(Err(Cause::CounterSample)),
         };
         match outcome {
-            Ok(record) => {
+            Ok(Ok(record)) => {
                 output.counts.add(Cause::NoClock, usize::from(received.is_none()));
                 output.push(record);
             }
-            Err(cause) => output.counts.add(cause, 1),
+            Ok(Err(cause)) => output.counts.add(cause, 1),
+            Err(fault) => result = result.and(Err(fault)),
         }
     }
-    Ok(())
+    result
 }
 
 /// The two forms of sample differ in the length of their source and interface ids.

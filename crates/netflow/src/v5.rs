@@ -4,7 +4,6 @@ use flowsift_flow::{Leg, Nanos, Ports, Record, SECOND};
 
 use crate::collector::Output;
 use crate::error::Malformed;
-use crate::framing::SHORTEST_HEAD;
 use crate::normalise::{self, Rate};
 use crate::reader::Reader;
 
@@ -40,9 +39,7 @@ pub fn is_plausible(mut head: Reader<'_>) -> Result<bool, Malformed> {
     let header = Header::read(&mut head)?;
     let [.., src_mask, dst_mask, _, _] = head.array::<RECORD_LENGTH>()?;
     let is_whole = head.rest.len() + RECORD_LENGTH >= usize::from(header.count) * RECORD_LENGTH;
-    Ok((1..=MOST_RECORDS).contains(&header.count)
-        && src_mask.max(dst_mask) <= 32
-        && (is_whole || head.offset + head.rest.len() >= SHORTEST_HEAD))
+    Ok((1..=MOST_RECORDS).contains(&header.count) && src_mask.max(dst_mask) <= 32 && is_whole)
 }
 
 pub fn decode(

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use super::MEBIBYTE;
 use super::memory::Memory;
 use super::message::Subject;
+use super::origin::{Origin, Stream};
 use super::template::Template;
-use super::{MEBIBYTE, Origin, Stream};
 use crate::{Cause, Counts};
 
 #[derive(Default)]

@@ -4,6 +4,10 @@
 const REVERSE: u32 = 29305;
 /// The enterprise number of CERT, whose YAF has its own elements for TCP flags.
 const CERT: u32 = 6871;
+const CISCO: u32 = 9;
+
+/// The rank of the counters of a connection's initiator and responder.
+pub const BY_ROLE: u8 = 1;
 
 /// Elements that say the same thing share a field.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -93,13 +97,15 @@ pub struct Meaning {
 impl Meaning {
     pub fn of_element(enterprise: u32, id: u16) -> Option<Self> {
         let (field, rank) = match (enterprise, id) {
-            (0, _) => return Self::of_time(id).or_else(|| iana(id).map(Self::new)),
+            (0, _) => return Self::of_time(id).or_else(|| iana(id).or(cisco(id)).map(Self::new)),
             (REVERSE, _) => match iana(id)? {
                 (Field::Packets, rank) => (Field::ReversePackets, rank),
                 (Field::Bytes, rank) => (Field::ReverseBytes, rank),
                 (Field::TcpFlags, rank) => (Field::ReverseTcpFlags, rank),
                 _ => return None,
             },
+            // NetFlow v9 has the same numbers, with the enterprise bit left in.
+            (CISCO, _) => cisco(id | 0x8000)?,
             (CERT, 14) => (Field::FirstTcpFlags, 0),
             (CERT, 15) => (Field::TcpFlags, 1),
             (CERT, 0x400e) => (Field::ReverseFirstTcpFlags, 0),
@@ -172,13 +178,13 @@ fn iana(id: u16) -> Option<(Field, u8)> {
 
         // Deltas, a firewall's initiator and responder, totals, and at last whole frames.
         2 => (Packets, 0),
-        298 => (Packets, 1),
+        298 => (Packets, BY_ROLE),
         86 => (Packets, 2),
         172 => (Packets, 3),
         430 => (Packets, 4),
         431 => (Packets, 5),
         1 => (Bytes, 0),
-        231 => (Bytes, 1),
+        231 => (Bytes, BY_ROLE),
         85 => (Bytes, 2),
         171 => (Bytes, 3),
         352 => (Bytes, 4),
@@ -187,8 +193,8 @@ fn iana(id: u16) -> Option<(Field, u8)> {
         420 => (Bytes, 7),
         24 => (OutPackets, 0),
         23 => (OutBytes, 0),
-        299 => (ReversePackets, 1),
-        232 => (ReverseBytes, 1),
+        299 => (ReversePackets, BY_ROLE),
+        232 => (ReverseBytes, BY_ROLE),
 
         22 => (StartUptime, 0),
         21 => (EndUptime, 0),
@@ -214,4 +220,18 @@ fn iana(id: u16) -> Option<(Field, u8)> {
         313 => (IpSection, 0),
         _ => return None,
     })
+}
+
+/// Cisco's application visibility names a connection's client and server, not its source.
+fn cisco(id: u16) -> Option<(Field, u8)> {
+    let field = match id {
+        45004 => Field::SrcIpv4,
+        45005 => Field::DstIpv4,
+        45006 => Field::SrcIpv6,
+        45007 => Field::DstIpv6,
+        45008 => Field::SrcPort,
+        45009 => Field::DstPort,
+        _ => return None,
+    };
+    Some((field, 1))
 }

@@ -8,7 +8,7 @@ pub fn days_around(day: i32) -> std::ops::RangeInclusive<i32> {
 }
 
 /// Roughly what the two trees spend on an entry.
-const ENTRY_BYTES: usize = 192;
+const ENTRY_BYTES: usize = 256;
 
 /// One key can have a value for each of several days. Files from different times, and raw files
 /// from different exporters, use the same ids for different things.

@@ -100,11 +100,10 @@ impl<'a> Message<'a> {
     fn bytes_to_next_message(&self) -> Option<usize> {
         let rest = self.sets.rest;
         let zeros = rest.iter().position(|&byte| byte != 0)?;
-        // A template set of length 5 would look like sFlow, but has no room for a template.
-        let starts = [zeros.checked_sub(3), zeros.checked_sub(1)].into_iter().flatten();
-        // Two or three zeros are the id of a template set, and perhaps half of its length.
-        let mut starts = starts.filter(|&start| start == 0 || zeros > 3);
-        starts.find(|&start| Protocol::of(&rest[start..]).is_some())
+        // A template set has id 0 too, but cannot be as short as a version number. After just two
+        // zeros comes the high byte of its length.
+        let mut starts = [3, 1].into_iter().filter_map(|back| zeros.checked_sub(back));
+        starts.find(|&start| zeros != 2 && Protocol::of(&rest[start..]).is_some())
     }
 }
 
@@ -129,7 +128,13 @@ pub fn is_plausible(protocol: Protocol, mut head: Reader<'_>) -> Result<bool, Ma
 
     let set_length = first.body.rest.len() + first.missing;
     let fits = match protocol {
-        Protocol::Ipfix => first.missing <= message.missing && (message.missing == 0 || may_go_on),
+        Protocol::Ipfix => {
+            let is_usual = usize::from(message.size) <= LONGEST_USUAL_SET
+                || matches!(first.content, Content::Templates(_))
+                || [0, message.missing].contains(&first.missing);
+            message.missing == 0 && first.missing == 0
+                || may_go_on && is_usual && first.missing <= message.missing
+        }
         _ => {
             usize::from(message.size) <= LONGEST_USUAL_SET / 4
                 && (first.missing == 0 || may_go_on && set_length <= LONGEST_USUAL_SET)

@@ -1,12 +1,15 @@
-//! Sampling rates: reading them, remembering them, and finding the one for each record.
+//! Remembers sampling rates, and finds the one for each record.
 
 use flowsift_flow::Record;
 
-use super::field::Field::{self, *};
+use super::MEBIBYTE;
+use super::field::Field::{Interface, SamplerId, SelectorId, TemplateId};
 use super::memory::Memory;
-use super::template::Values;
+use super::message::Subject;
+use super::origin::{Origin, Stream};
+use super::rate::{can_state_rate, stated_rate};
+use super::template::{Template, Values};
 use super::waiting::Waiting;
-use super::{MEBIBYTE, Origin, Stream};
 use crate::collector::Output;
 use crate::normalise::{Rate, scaled};
 use crate::{Cause, Counts};
@@ -25,10 +28,17 @@ enum Scope {
 
 type Key = (Scope, Stream);
 
+#[derive(Clone, Copy)]
+enum Finding {
+    /// `None` where the exporter does not sample.
+    Known(Option<Rate>),
+    Awaited(Key),
+    GivenUp,
+}
+
 #[derive(Default)]
 pub struct Sampling {
-    /// `None` for a sampler that we have stopped waiting for.
-    rates: Memory<Key, Option<Rate>, { 16 * MEBIBYTE }>,
+    rates: Memory<Key, Finding, { 16 * MEBIBYTE }>,
     unscaled: Waiting<Key, (Record, Origin), { 16 * MEBIBYTE }>,
     has_interface_rates: bool,
 }
@@ -44,44 +54,50 @@ struct Selection {
     interface: Option<u64>,
 }
 
-#[derive(Clone, Copy)]
-enum Finding {
-    Known(Option<Rate>),
-    Awaited(u64),
-    GivenUp,
-}
-
 impl Sampling {
-    /// Takes note of the rate in an options record, if it has one.
-    pub fn learn(&mut self, origin: Origin, values: &Values<'_>, output: &mut Output<'_>) {
-        let Some(rate) = stated_rate(values) else { return };
-        let mut remember = |key, counts: &mut Counts| {
-            let evicted = self.rates.insert(key, origin.day(), Some(rate), 0);
-            counts.add(Cause::EvictedDefinition, evicted);
-        };
-        let samplers = samplers(values);
-        for id in samplers.into_iter().flatten() {
-            remember((Scope::Sampler(id), origin.stream), output.counts);
-            remember(shared(id, origin.stream), output.counts);
-            while let Some((record, _)) = self.unscaled.pop(shared(id, origin.stream)) {
-                output.push(scaled(record, Some(rate)));
-            }
+    /// An options template for the rate of a whole domain says that the rate is on its way.
+    pub fn expect(&mut self, origin: Origin, template: &Template, counts: &mut Counts) {
+        let key = (Scope::Domain, origin.stream);
+        if template.subject == Subject::Options
+            && can_state_rate(template)
+            && ![SamplerId, SelectorId, TemplateId].into_iter().any(|field| template.has(field))
+            && origin.recall(&mut self.rates, key).is_none()
+        {
+            self.remember(key, origin, Finding::Awaited(key), counts);
         }
-        if samplers != [None; 2] {
-            return;
-        }
-        if let Some(id) = values.number(TemplateId) {
-            return remember((Scope::Template(id), origin.stream), output.counts);
-        }
-        if let Some(index) = values.number(Interface) {
-            remember((Scope::Interface(index), origin.stream), output.counts);
-            self.has_interface_rates = true;
-        }
-        // Also after an interface: softflowd names one, and means all that it exports.
-        remember((Scope::Domain, origin.stream), output.counts);
     }
 
-    /// Scales a record and hands it on, or holds it while its sampler's rate may yet come.
+    /// Takes note of the rate in an options record, and releases the records that waited for it.
+    pub fn learn(&mut self, origin: Origin, values: &Values<'_>, output: &mut Output<'_>) {
+        if !can_state_rate(values.template) {
+            return;
+        }
+        let (rate, stream) = (stated_rate(values), origin.stream);
+        let mut announce = |key| {
+            self.remember(key, origin, Finding::Known(rate), output.counts);
+            while let Some((record, _)) = self.unscaled.pop(key) {
+                output.push(scaled(record, rate));
+            }
+        };
+        match (samplers(values), values.number(TemplateId), values.number(Interface)) {
+            ([None, None], Some(id), _) => announce((Scope::Template(id), stream)),
+            ([None, None], None, None) => announce((Scope::Domain, stream)),
+            ([None, None], None, Some(index)) => {
+                announce((Scope::Interface(index), stream));
+                // softflowd names one interface, and means all that it exports.
+                announce((Scope::Domain, stream));
+                self.has_interface_rates = true;
+            }
+            (samplers, ..) => {
+                for id in samplers.into_iter().flatten() {
+                    announce((Scope::Sampler(id), stream));
+                    announce(shared(id, stream));
+                }
+            }
+        }
+    }
+
+    /// Scales a record and hands it on, or holds it while its rate may yet come.
     #[inline]
     pub fn emit(
         &mut self,
@@ -102,8 +118,8 @@ impl Sampling {
         match finding {
             Finding::Known(rate) => output.push(scaled(record, rate)),
             Finding::GivenUp => emit_unscaled(record, output),
-            Finding::Awaited(id) => {
-                self.hold(shared(id, origin.stream), record, origin, output);
+            Finding::Awaited(key) => {
+                self.hold(key, record, origin, output);
                 last.0 = None;
             }
         }
@@ -126,15 +142,19 @@ impl Sampling {
             .chain(selection.interface.map(|index| (Scope::Interface(index), stream)))
             .chain([(Scope::Domain, stream), (Scope::Domain, stream.whole_exporter())]);
 
-        let mut finding = { samplers }.next().map_or(Finding::Known(None), Finding::Awaited);
+        let mut pending = None;
         for key in keys {
             match origin.recall(&mut self.rates, key) {
-                Some(None) => finding = Finding::GivenUp,
-                Some(rate) => return Finding::Known(rate),
-                None => {}
+                Some(known @ Finding::Known(_)) => return known,
+                finding => pending = pending.or(finding),
             }
         }
-        finding
+        let named = { samplers }.next().map(|id| Finding::Awaited(shared(id, stream)));
+        pending.or(named).unwrap_or(Finding::Known(None))
+    }
+
+    fn remember(&mut self, key: Key, origin: Origin, finding: Finding, counts: &mut Counts) {
+        counts.add(Cause::EvictedDefinition, self.rates.insert(key, origin.day(), finding, 0));
     }
 
     fn hold(&mut self, key: Key, record: Record, origin: Origin, output: &mut Output<'_>) {
@@ -155,8 +175,9 @@ impl Sampling {
             emit_unscaled(record, output);
             latest = Some(origin);
         }
-        let evicted = latest.map_or(0, |origin| self.rates.insert(key, origin.day(), None, 0));
-        output.counts.add(Cause::EvictedDefinition, evicted);
+        if let Some(origin) = latest {
+            self.remember(key, origin, Finding::GivenUp, output.counts);
+        }
     }
 }
 
@@ -174,30 +195,4 @@ fn emit_unscaled(record: Record, output: &mut Output<'_>) {
 fn samplers(values: &Values<'_>) -> [Option<u64>; 2] {
     let id = |field| values.number(field).filter(|&id| id != 0);
     [id(SamplerId), id(SelectorId)]
-}
-
-#[inline]
-fn stated_rate(values: &Values<'_>) -> Option<Rate> {
-    let one_in = |field| Rate::one_in(values.number(field)?);
-    let then_skip = |interval: Field, space: Field| {
-        let interval = values.number(interval)?;
-        Rate::new(interval, interval.checked_add(values.number(space)?)?)
-    };
-    one_in(SamplerInterval)
-        .or_else(|| one_in(SamplingInterval))
-        .or_else(|| Rate::new(values.number(SampleSize)?, values.number(Population)?))
-        .or_else(|| then_skip(PacketInterval, PacketSpace))
-        .or_else(|| then_skip(TimeInterval, TimeSpace))
-        // With no space given, exporters mean one packet in so many.
-        .or_else(|| one_in(PacketInterval))
-        .or_else(|| rate_of_probability(values.bytes(Probability)?))
-}
-
-fn rate_of_probability(bytes: &[u8]) -> Option<Rate> {
-    // Fine enough for any rate, and coarse enough to round away the error of a short float.
-    const PRECISION: u64 = 1000;
-    let short = || bytes.as_array().map(|&bytes| f32::from_be_bytes(bytes).into());
-    let probability = bytes.as_array().map(|&bytes| f64::from_be_bytes(bytes)).or_else(short)?;
-    let seen = (PRECISION as f64 / probability).round();
-    Rate::new(PRECISION, seen as u64).filter(|_| probability > 0.0)
 }

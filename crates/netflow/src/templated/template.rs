@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::field::{Field, Meaning, Unit};
+use super::field::{BY_ROLE, Field, Meaning, Unit};
 use super::message::{FIRST_TEMPLATE_ID, Subject};
 use crate::Protocol;
 use crate::error::{Fault, Malformed};
@@ -97,7 +97,17 @@ impl Template {
             };
             template.append(meaning, length);
         }
+        template.drop_lone_responder(Field::Packets, Field::ReversePackets);
+        template.drop_lone_responder(Field::Bytes, Field::ReverseBytes);
         Ok(template)
+    }
+
+    /// A responder's counter goes with an initiator's. Huawei uses the number for something else.
+    fn drop_lone_responder(&mut self, forward: Field, reverse: Field) {
+        let is_by_role = |field| self.places[field as usize].rank == BY_ROLE;
+        if is_by_role(reverse) && !is_by_role(forward) {
+            self.places[reverse as usize] = Place::default();
+        }
     }
 
     /// A set has room for 16,383 fields at most, so that neither pieces nor offsets overflow.
