@@ -23,7 +23,7 @@ pub(crate) struct Output<'a> {
 }
 
 impl Output<'_> {
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, record: Record) {
         self.counts.records += 1;
         self.records.push(record);

@@ -23,7 +23,7 @@ pub fn export_time(seconds: u32, received: Option<Nanos>) -> Nanos {
 
 /// The start and end of a flow from milliseconds of uptime, which wrap around every 49.7 days.
 /// Without a usable uptime at export, the flow keeps its duration and ends at its export.
-#[inline]
+#[inline(always)]
 pub fn uptime_span(exported: Nanos, uptime: Option<u32>, first: u32, last: u32) -> (Nanos, Nanos) {
     let between = |from: u32, to: u32| Nanos::from(to.wrapping_sub(from) as i32) * MILLISECOND;
     let age = uptime.map(|uptime| between(last, uptime)).filter(|&age| age >= -LONGEST_LEAD);
@@ -32,7 +32,7 @@ pub fn uptime_span(exported: Nanos, uptime: Option<u32>, first: u32, last: u32) 
 }
 
 /// What an exporter's port fields mean for this protocol.
-#[inline]
+#[inline(always)]
 pub fn ports(proto: u8, fields: Ports) -> Option<Ports> {
     if !is_icmp(proto) {
         return has_ports(proto).then_some(fields);
@@ -49,7 +49,7 @@ pub fn icmp_type_and_code(packed: u16) -> Ports {
 }
 
 /// The flags field is there for every protocol, and means something for one.
-#[inline]
+#[inline(always)]
 pub fn tcp_flags(proto: u8, flags: u8) -> Option<u8> {
     (proto == TCP).then_some(flags)
 }
@@ -80,7 +80,7 @@ impl Rate {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub fn scaled(mut record: Record, rate: Option<Rate>) -> Record {
     if let Some(rate) = rate.filter(|rate| rate.seen > rate.sampled) {
         for leg in std::iter::once(&mut record.forward).chain(&mut record.reverse) {

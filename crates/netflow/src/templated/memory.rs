@@ -64,6 +64,9 @@ impl<K: Ord + Copy, V: Clone, const MOST_BYTES: usize> Memory<K, V, MOST_BYTES> 
 
     /// The value from the closest day, however far that is.
     pub fn nearest(&self, key: K, day: i32) -> Option<V> {
+        if let Some(entry) = self.entries.get(&(key, day)) {
+            return Some(entry.value.clone());
+        }
         let before = self.entries.range((key, i32::MIN)..=(key, day)).next_back();
         let after = self.entries.range((key, day)..=(key, i32::MAX)).next();
         let (_, entry) =

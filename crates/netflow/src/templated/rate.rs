@@ -4,13 +4,13 @@ use super::field::Field::{self, *};
 use super::template::{Template, Values};
 use crate::normalise::Rate;
 
+#[inline]
 pub fn can_state_rate(template: &Template) -> bool {
     [SamplerInterval, SamplingInterval, SampleSize, PacketInterval, TimeInterval, Probability]
         .into_iter()
         .any(|field| template.has(field))
 }
 
-#[inline]
 pub fn stated_rate(values: &Values<'_>) -> Option<Rate> {
     let one_in = |field| Rate::one_in(values.number(field)?);
     let then_skip = |interval: Field, space: Field| {

@@ -10,8 +10,11 @@ use super::template::Values;
 use super::times::{self, ExportClock};
 use crate::{Cause, Protocol, normalise};
 
+const ICMP_FIELDS: [Field; 3] = [IcmpType, IcmpCode, IcmpTypeAndCode];
+const ICMPV6_FIELDS: [Field; 3] = [Icmpv6Type, Icmpv6Code, Icmpv6TypeAndCode];
+
 /// The record is not yet scaled.
-#[inline]
+#[inline(always)]
 pub fn build(values: &Values<'_>, protocol: Protocol, clock: ExportClock) -> Result<Record, Cause> {
     let (start, end) = times::span(values, clock);
     let proto = values.number(Proto).map(|proto| proto as u8);
@@ -26,7 +29,7 @@ pub fn build(values: &Values<'_>, protocol: Protocol, clock: ExportClock) -> Res
 
 /// Some templates have both families and zero one. A tunnel fills both, and then the first is the
 /// one that the protocol and counters describe.
-#[inline]
+#[inline(always)]
 fn addresses(values: &Values<'_>) -> Option<(IpAddr, IpAddr)> {
     let (v4, v6) = (pair::<4>(values, SrcIpv4, DstIpv4), pair::<16>(values, SrcIpv6, DstIpv6));
     let (Some(v4), Some(v6)) = (v4, v6) else { return v4.or(v6) };
@@ -44,76 +47,84 @@ where
     Some(((*src).into(), (*dst).into()))
 }
 
-#[inline]
+#[inline(always)]
 fn ports(values: &Values<'_>, proto: Option<u8>) -> Option<Ports> {
-    let pair =
-        |src, dst| Some(Ports { src: values.number(src)? as u16, dst: values.number(dst)? as u16 });
-    let general = pair(SrcPort, DstPort);
+    let general = port_pair(values, SrcPort, DstPort);
     let Some(proto) = proto else { return general };
     let general = general.and_then(|fields| normalise::ports(proto, fields));
-    let own = |src, dst| general.filter(is_set).or_else(|| pair(src, dst)).or(general);
-    let packed = |field| Some(normalise::icmp_type_and_code(values.number(field)? as u16));
-    // Fields for the type alone are trusted even when 0: a firewall that has them puts the echo
-    // id in the ports. A packed 0 may just be unused.
-    let icmp = |[kind, code, both, other_kind, other_code, other_both]: [Field; 6]| {
-        let apart = |kind, code| {
-            let (kind, code) = (values.number(kind)?, values.number(code).unwrap_or(0));
-            Some(Ports { src: (kind as u8).into(), dst: (code as u8).into() })
-        };
-        let apart = [apart(kind, code), apart(other_kind, other_code)];
-        let from_ports = general.filter(|_| apart == [None; 2]);
-        let places = [apart[0], packed(both), apart[1], packed(other_both), from_ports];
-        let mut present = places.into_iter().flatten();
-        present.clone().find(is_set).or(present.next())
-    };
     match proto {
-        TCP => own(TcpSrcPort, TcpDstPort),
-        UDP => own(UdpSrcPort, UdpDstPort),
-        ICMP => {
-            icmp([IcmpType, IcmpCode, IcmpTypeAndCode, Icmpv6Type, Icmpv6Code, Icmpv6TypeAndCode])
-        }
-        ICMPV6 => {
-            icmp([Icmpv6Type, Icmpv6Code, Icmpv6TypeAndCode, IcmpType, IcmpCode, IcmpTypeAndCode])
-        }
+        TCP | UDP if general.as_ref().is_some_and(is_set) => general,
+        TCP => port_pair(values, TcpSrcPort, TcpDstPort).or(general),
+        UDP => port_pair(values, UdpSrcPort, UdpDstPort).or(general),
+        ICMP => icmp(values, [ICMP_FIELDS, ICMPV6_FIELDS], general),
+        ICMPV6 => icmp(values, [ICMPV6_FIELDS, ICMP_FIELDS], general),
         _ => general,
     }
+}
+
+#[inline(always)]
+fn port_pair(values: &Values<'_>, src: Field, dst: Field) -> Option<Ports> {
+    Some(Ports { src: values.number(src)? as u16, dst: values.number(dst)? as u16 })
 }
 
 fn is_set(ports: &Ports) -> bool {
     ports.src != 0 || ports.dst != 0
 }
 
-#[inline]
+/// Exporters use either family's fields, and leave the unused ones at 0. Those with a field for
+/// the type alone are firewalls, which put the echo id in the ports.
+fn icmp(values: &Values<'_>, fields: [[Field; 3]; 2], from_ports: Option<Ports>) -> Option<Ports> {
+    let byte = |field| values.number(field).map(|number| u16::from(number as u8));
+    let apart = fields
+        .map(|[kind, code, _]| Some(Ports { src: byte(kind)?, dst: byte(code).unwrap_or(0) }));
+    let packed =
+        fields.map(|[.., both]| Some(normalise::icmp_type_and_code(values.number(both)? as u16)));
+    let from_ports = from_ports.filter(|_| apart == [None; 2]);
+    let mut present = [apart[0], packed[0], apart[1], packed[1], from_ports].into_iter().flatten();
+    present.clone().find(is_set).or(present.next())
+}
+
+#[inline(always)]
 fn legs(values: &Values<'_>, protocol: Protocol, proto: Option<u8>) -> (Leg, Option<Leg>) {
-    let volume = |packets, bytes| (values.number(packets), values.number(bytes));
-    let is_empty = |(packets, bytes): (Option<u64>, Option<u64>)| packets.max(bytes) <= Some(0);
-    let (mut forward, mut reverse) = (volume(Packets, Bytes), volume(ReversePackets, ReverseBytes));
+    let mut forward = leg(values, proto, [Packets, Bytes, TcpFlags, FirstTcpFlags]);
+    let back = [ReversePackets, ReverseBytes, ReverseTcpFlags, ReverseFirstTcpFlags];
+    let mut reverse = Some(leg(values, proto, back)).filter(has_counts);
 
     // The "out" counters are the only ones in an egress record, a copy on FortiGates, and the
     // way back in the NetFlow v9 of nProbe and Meraki.
-    let out = volume(OutPackets, OutBytes);
-    if is_empty(forward) && !is_empty(out) {
-        forward = (out.0.or(forward.0), out.1.or(forward.1));
-    } else if protocol == Protocol::NetflowV9
-        && reverse == (None, None)
-        && !is_empty(out)
-        && (out.0.zip(forward.0).is_some_and(|(out, forward)| out != forward)
-            || out.1.zip(forward.1).is_some_and(|(out, forward)| out != forward))
-    {
-        reverse = out;
-    } else {
-        forward = (forward.0.or(out.0), forward.1.or(out.1));
+    let (packets, bytes) = (values.number(OutPackets), values.number(OutBytes));
+    let out = Leg { packets, bytes, tcp_flags: None };
+    if has_counts(&out) {
+        let is_idle = |leg: Leg| leg.packets.max(leg.bytes) <= Some(0);
+        let differ = |one: Option<u64>, other| one.zip(other).is_some_and(|(a, b)| a != b);
+        let is_copy = !differ(packets, forward.packets) && !differ(bytes, forward.bytes);
+        if is_idle(forward) {
+            (forward.packets, forward.bytes) =
+                (packets.or(forward.packets), bytes.or(forward.bytes));
+        } else if protocol == Protocol::NetflowV9 && !is_idle(out) && !is_copy {
+            reverse = reverse.or(Some(out));
+        } else {
+            (forward.packets, forward.bytes) =
+                (forward.packets.or(packets), forward.bytes.or(bytes));
+        }
     }
+    (forward, reverse)
+}
 
-    let leg = |(packets, bytes), all_flags, first_flags| {
-        let flags =
-            values.number(all_flags).map(|all| all | values.number(first_flags).unwrap_or(0));
-        let tcp_flags = flags.and_then(|flags| normalise::tcp_flags(proto?, flags as u8));
-        Leg { packets, bytes, tcp_flags }
+#[inline(always)]
+fn leg(values: &Values<'_>, proto: Option<u8>, fields: [Field; 4]) -> Leg {
+    let [packets, bytes, flags, first_flags] = fields;
+    let tcp_flags = match (proto, values.number(flags)) {
+        (Some(proto), Some(flags)) => {
+            normalise::tcp_flags(proto, (flags | values.number(first_flags).unwrap_or(0)) as u8)
+        }
+        _ => None,
     };
-    let is_biflow = reverse != (None, None);
-    let reverse = is_biflow.then(|| leg(reverse, ReverseTcpFlags, ReverseFirstTcpFlags));
-    (leg(forward, TcpFlags, FirstTcpFlags), reverse)
+    Leg { packets: values.number(packets), bytes: values.number(bytes), tcp_flags }
+}
+
+fn has_counts(leg: &Leg) -> bool {
+    leg.packets.is_some() || leg.bytes.is_some()
 }
 
 /// The start of one packet, which some exporters send in place of a flow (RFC 5477, RFC 7133).

@@ -98,7 +98,7 @@ impl Sampling {
     }
 
     /// Scales a record and hands it on, or holds it while its rate may yet come.
-    #[inline]
+    #[inline(always)]
     pub fn emit(
         &mut self,
         (origin, template_id): (Origin, u16),
@@ -106,7 +106,9 @@ impl Sampling {
         last: &mut LastRate,
         output: &mut Output<'_>,
     ) {
-        if let Some(rate) = stated_rate(values) {
+        if can_state_rate(values.template)
+            && let Some(rate) = stated_rate(values)
+        {
             return output.push(scaled(record, Some(rate)));
         }
         let interface = self.has_interface_rates.then(|| values.number(Interface)).flatten();
@@ -191,7 +193,7 @@ fn emit_unscaled(record: Record, output: &mut Output<'_>) {
 }
 
 /// Id 0 stands for no sampler in particular.
-#[inline]
+#[inline(always)]
 fn samplers(values: &Values<'_>) -> [Option<u64>; 2] {
     let id = |field| values.number(field).filter(|&id| id != 0);
     [id(SamplerId), id(SelectorId)]

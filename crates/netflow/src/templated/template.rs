@@ -12,6 +12,8 @@ use crate::reader::Reader;
 const VARIABLE_LENGTH: u16 = u16::MAX;
 const ENTERPRISE_BIT: u16 = 0x8000;
 
+const _: () = assert!(Field::COUNT <= u64::BITS as usize);
+
 /// One entry of a template set.
 pub enum Announcement {
     Define(u16, Box<Template>),
@@ -25,7 +27,6 @@ pub enum Announcement {
 struct Place {
     offset: u32,
     piece: u16,
-    /// 0 for a field that the template lacks.
     length: u16,
     rank: u8,
     unit: Unit,
@@ -35,6 +36,8 @@ struct Place {
 pub struct Template {
     pub subject: Subject,
     places: [Place; Field::COUNT],
+    /// A bit for each field that has a place.
+    present: u64,
     /// The length of the run before each value of variable length.
     runs: Vec<u32>,
     last_run: u32,
@@ -83,8 +86,14 @@ impl Template {
             (_, Subject::Options) => (size / 4, set.u16()? / 4),
         };
         let places = [Place::default(); Field::COUNT];
-        let mut template =
-            Box::new(Self { subject, places, runs: Vec::new(), last_run: 0, shortest_record: 0 });
+        let mut template = Box::new(Self {
+            subject,
+            places,
+            present: 0,
+            runs: Vec::new(),
+            last_run: 0,
+            shortest_record: 0,
+        });
         for _ in 0..v9_scopes {
             template.append(Meaning::of_v9_scope(set.u16()?), set.u16()?);
         }
@@ -106,7 +115,7 @@ impl Template {
     fn drop_lone_responder(&mut self, forward: Field, reverse: Field) {
         let is_by_role = |field| self.places[field as usize].rank == BY_ROLE;
         if is_by_role(reverse) && !is_by_role(forward) {
-            self.places[reverse as usize] = Place::default();
+            self.present &= !(1 << reverse as u32);
         }
     }
 
@@ -123,11 +132,12 @@ impl Template {
             self.last_run += u32::from(length);
             self.shortest_record += usize::from(length);
         }
-        if let Some(Meaning { field, rank, unit }) = meaning.filter(|_| length > 0) {
-            let place = &mut self.places[field as usize];
-            if place.length == 0 || rank < place.rank {
-                *place = Place { offset, piece, length, rank, unit };
-            }
+        if let Some(Meaning { field, rank, unit }) = meaning
+            && length > 0
+            && (!self.has(field) || rank < self.places[field as usize].rank)
+        {
+            self.places[field as usize] = Place { offset, piece, length, rank, unit };
+            self.present |= 1 << field as u32;
         }
     }
 
@@ -135,8 +145,9 @@ impl Template {
         size_of::<Self>() + self.runs.capacity() * size_of::<u32>()
     }
 
+    #[inline]
     pub fn has(&self, field: Field) -> bool {
-        self.places[field as usize].length > 0
+        self.present >> field as u32 & 1 != 0
     }
 
     pub fn comes_before(&self, field: Field, other: Field) -> bool {
@@ -183,10 +194,10 @@ pub struct Values<'a> {
 impl<'a> Values<'a> {
     #[inline(always)]
     pub fn bytes(&self, field: Field) -> Option<&'a [u8]> {
-        let Place { offset, piece, length, .. } = self.template.places[field as usize];
-        if length == 0 {
+        if !self.template.has(field) {
             return None;
         }
+        let Place { offset, piece, length, .. } = self.template.places[field as usize];
         let piece = self.pieces[usize::from(piece)];
         match length {
             VARIABLE_LENGTH => Some(piece),
@@ -205,7 +216,7 @@ impl<'a> Values<'a> {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn big_endian(bytes: &[u8]) -> Option<u64> {
     match *bytes {
         [a] => Some(a.into()),

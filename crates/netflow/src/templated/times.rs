@@ -26,7 +26,7 @@ impl ExportClock {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub fn span(values: &Values<'_>, clock: ExportClock) -> (Nanos, Nanos) {
     let time = |field| time(values, field, clock.exported);
     let (mut start, mut end) = (time(Field::Start), time(Field::End));
@@ -62,7 +62,7 @@ pub fn time(values: &Values<'_>, field: Field, exported: Nanos) -> Option<Nanos>
     convert(number, unit, exported).filter(|&time| time != 0 || field == Field::Duration)
 }
 
-#[inline]
+#[inline(always)]
 fn convert(number: u64, unit: Unit, exported: Nanos) -> Option<Nanos> {
     let latest = Nanos::from(u32::MAX) * SECOND;
     let of = |tick| Nanos::try_from(number).ok()?.checked_mul(tick).filter(|&time| time <= latest);
