@@ -1,12 +1,17 @@
 //! A flow, seen as one host's attempt to use another's service.
 
-use flowsift_flow::protocol::{TCP, is_echo_request, is_icmp};
-use flowsift_flow::{Flow, Ports, State};
+use flowsift_flow::protocol::{
+    FIRST_EPHEMERAL_PORT, TCP, UDP, UNKNOWN, is_echo_request, is_icmp, service_rank,
+};
+use flowsift_flow::{Flow, Nanos, Ports, SECOND, State};
 use serde::{Deserialize, Serialize};
 
-use crate::endpoint::{Service, Triple};
+use crate::endpoint::{Service, Triple, mix};
 use crate::span::Span;
+use crate::traffic::Traffic;
 
+/// Some meters count the padding of the shortest Ethernet frames as payload.
+const MOST_PADDING: u64 = 6;
 /// A server that says no more than this has only greeted the client.
 const LONGEST_GREETING: u64 = 256;
 
@@ -43,70 +48,133 @@ impl Outcome {
 pub struct Contact<'a> {
     pub flow: &'a Flow,
     pub triple: Triple,
+    /// Zero where there is none.
+    pub client_port: u16,
     pub outcome: Outcome,
+    pub span: Span,
+    pub sent: Traffic,
+    pub received: Traffic,
+    /// The source counted the server's side, and found nothing.
+    pub is_unanswered: bool,
 }
 
 impl<'a> Contact<'a> {
     /// `None` for what is no attempt to reach a host: announcements, and ICMP other than pings.
-    pub fn new(flow: &'a Flow) -> Option<Self> {
+    /// `number` counts the flows so far.
+    pub fn new(flow: &'a Flow, number: u64) -> Option<Self> {
+        let proto = flow.proto.unwrap_or(if flow.ports.is_some() { TCP } else { UNKNOWN });
         let Ports { src, dst } = flow.ports.unwrap_or(Ports { src: 0, dst: 0 });
-        let is_ping = is_echo_request(flow.proto, src);
-        let triple = Triple {
-            client: flow.src_ip.into(),
-            server: flow.dst_ip.into(),
-            service: Service { proto: flow.proto, port: if is_ping { 0 } else { dst } },
-        };
+        let is_ping = is_echo_request(proto, src);
+        let traffic = |volume| Traffic::of(volume, proto, flow.src_ip.is_ipv6());
+        let mut ends =
+            [(flow.src_ip, src, traffic(flow.outbound)), (flow.dst_ip, dst, traffic(flow.inbound))];
+        let is_backwards = is_backwards(flow);
+        if is_backwards {
+            ends.reverse();
+        }
+        let [(client, client_port, sent), (server, port, received)] = ends;
+        let service = Service { proto, port: if is_ping { 0 } else { port } };
+        let triple = Triple { client: client.into(), server: server.into(), service };
+        let is_unanswered = received.map_or(flow.state == Some(State::S0), |it| it.packets == 0);
         let is_announcement =
-            flow.proto != TCP && flow.inbound.packets == 0 && triple.server.is_group();
-        if is_announcement || is_icmp(flow.proto) && !is_ping {
+            proto != TCP && (is_unanswered || received.is_none()) && triple.server.is_group();
+        if is_announcement || is_icmp(proto) && !is_ping {
             return None;
         }
-        let outcome = match (flow.outbound.packets, flow.inbound.packets) {
-            (0, 1..) => Outcome::Unsolicited,
-            _ if flow.proto == TCP => tcp_outcome(flow),
-            (_, 0) => Outcome::Silent,
-            _ if flow.continued => Outcome::Ongoing,
+
+        let mut contact = Self {
+            flow,
+            triple,
+            client_port,
+            outcome: Outcome::Served,
+            span: unrounded(flow, number),
+            sent: sent.unwrap_or_default(),
+            received: received.unwrap_or_default(),
+            is_unanswered,
+        };
+        contact.outcome = match sent {
+            Some(Traffic { packets: 0, .. }) if contact.received.packets > 0 => {
+                Outcome::Unsolicited
+            }
+            _ if is_backwards && (proto == TCP || sent.is_none()) => Outcome::Ongoing,
+            _ if proto == TCP => contact.tcp_outcome(sent.is_some()),
+            _ if is_unanswered => Outcome::Silent,
+            _ if contact.is_continued() || flow.source.is_sampled => Outcome::Ongoing,
             _ if is_ping => Outcome::Empty,
             _ => Outcome::Served,
         };
-        Some(Self { flow, triple, outcome })
+        Some(contact)
     }
 
-    pub fn span(&self) -> Span {
-        Span { start: self.flow.start, end: self.flow.end }
+    pub fn proto(&self) -> u8 {
+        self.triple.service.proto
+    }
+
+    /// Whether `received` was counted, and is not just missing from the source.
+    pub fn knows_replies(&self) -> bool {
+        self.is_unanswered || self.received.packets > 0
+    }
+
+    pub fn is_continued(&self) -> bool {
+        self.flow.continued == Some(true)
     }
 
     /// Pings whose sizes vary, as when they carry data.
     pub fn is_uneven_ping(&self) -> bool {
         let sizes = || self.flow.statistics.as_ref().map(|statistics| statistics.sizes());
-        is_icmp(self.flow.proto) && sizes().is_some_and(|sizes| sizes.min() != sizes.max())
+        is_icmp(self.proto()) && sizes().is_some_and(|sizes| sizes.min() != sizes.max())
     }
 
-    pub fn client_port(&self) -> u16 {
-        self.flow.ports.map_or(0, |ports| ports.src)
+    fn tcp_outcome(&self, has_counts: bool) -> Outcome {
+        let Self { flow, sent, received, is_unanswered, .. } = *self;
+        let saw_syn = flow.saw_syn.unwrap_or(flow.state.map_or(!flow.source.is_sampled, shows_syn));
+        let padding = if flow.state.is_none() { MOST_PADDING * sent.packets.min(3) } else { 0 };
+        match flow.state {
+            Some(State::S0) => Outcome::Silent,
+            Some(State::Rej) => Outcome::Refused,
+            _ if self.is_continued() => Outcome::Ongoing,
+            state if !saw_syn => {
+                let is_stray = sent.payload_bytes + received.payload_bytes == 0
+                    && sent.packets <= 3
+                    && state.is_some()
+                    && (is_unanswered || state == Some(State::Rstrh));
+                if is_stray { Outcome::Stray } else { Outcome::Ongoing }
+            }
+            _ if !has_counts || flow.source.is_sampled => Outcome::Served,
+            _ if sent.payload_bytes > padding || received.payload_bytes > LONGEST_GREETING => {
+                Outcome::Served
+            }
+            _ if is_unanswered => Outcome::Silent,
+            // Without a second packet from the client, no handshake was completed.
+            None if sent.packets == 1 && received.packets == 1 => Outcome::Refused,
+            _ => Outcome::Empty,
+        }
     }
 }
 
-fn tcp_outcome(flow: &Flow) -> Outcome {
-    const SYN: usize = 1;
-    let saw_syn = match &flow.statistics {
-        Some(statistics) => statistics.sides[0].flags[SYN] > 0,
-        None => !matches!(flow.state, State::Oth | State::Rstrh | State::Shr),
+/// Many logs take the first sender for the client, even when it sent a reply: the tail of a
+/// connection, or the answer to a broadcast.
+fn is_backwards(flow: &Flow) -> bool {
+    let is_reply = |Ports { src, dst }| service_rank(src) > 0 && dst >= FIRST_EPHEMERAL_PORT;
+    let has_asked = match flow.proto {
+        Some(UDP) => false,
+        Some(TCP) | None => flow.saw_syn.unwrap_or(flow.state.is_some_and(shows_syn)),
+        Some(_) => return false,
     };
-    let (sent, received) = (flow.outbound.payload_bytes, flow.inbound.payload_bytes);
-    let is_unanswered = flow.inbound.packets == 0;
-    match flow.state {
-        State::S0 => Outcome::Silent,
-        State::Rej => Outcome::Refused,
-        _ if flow.continued => Outcome::Ongoing,
-        state if !saw_syn => {
-            let is_stray = sent + received == 0
-                && flow.outbound.packets <= 3
-                && (is_unanswered || state == State::Rstrh);
-            if is_stray { Outcome::Stray } else { Outcome::Ongoing }
-        }
-        _ if sent > 0 || received > LONGEST_GREETING => Outcome::Served,
-        _ if is_unanswered => Outcome::Silent,
-        _ => Outcome::Empty,
-    }
+    flow.statistics.is_none()
+        && !has_asked
+        && flow.continued != Some(true)
+        && flow.ports.is_some_and(is_reply)
+}
+
+fn shows_syn(state: State) -> bool {
+    !matches!(state, State::Oth | State::Rstrh | State::Shr)
+}
+
+/// Times that were rounded to a second or a minute would give any busy channel that period, so
+/// each flow is put at some point within its step.
+fn unrounded(flow: &Flow, number: u64) -> Span {
+    let step = u64::from(flow.source.clock_step) * SECOND.unsigned_abs();
+    let shift = mix(number).checked_rem(step).unwrap_or(0) as Nanos;
+    Span { start: flow.start.saturating_add(shift), end: flow.end.saturating_add(shift) }
 }

@@ -67,7 +67,7 @@ impl<'a> Context<'a> {
     /// Whether a channel goes to an unnamed outside host, on a port that only its client uses.
     pub fn is_odd(&self, (triple, channel): Entry<'_>) -> bool {
         channel.was_served
-            && channel.server_name.is_none()
+            && !channel.is_named(triple.service)
             && self.users.get(&triple.service) == Some(&Some(triple.client))
             && !self.is_local(triple.server)
     }

@@ -102,14 +102,12 @@ impl Detector {
         let mut owners = Vec::with_capacity(flows.len());
         for flow in flows {
             self.seen.flows += 1;
-            if flow.proto == TCP
-                && (flow.outbound.payload_bytes > 0 || flow.inbound.payload_bytes > 0)
-            {
-                self.seen.conversations += 1;
-                self.seen.one_sided +=
-                    u64::from(flow.outbound.packets == 0 || flow.inbound.packets == 0);
-            }
-            if let Some(contact) = Contact::new(flow) {
+            if let Some(contact) = Contact::new(flow, self.seen.flows) {
+                let Contact { sent, received, .. } = contact;
+                if contact.proto() == TCP && sent.payload_bytes + received.payload_bytes > 0 {
+                    self.seen.conversations += 1;
+                    self.seen.one_sided += u64::from(sent.packets == 0 || contact.is_unanswered);
+                }
                 owners.push([shard_of(contact.triple.client), shard_of(Burst::victim(&contact))]);
                 contacts.push((contact, self.seen.flows));
             }

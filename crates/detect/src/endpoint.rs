@@ -3,7 +3,7 @@
 use std::fmt;
 use std::net::{IpAddr, Ipv6Addr};
 
-use flowsift_flow::protocol::{ICMP, ICMPV6, SCTP, TCP, UDP};
+use flowsift_flow::protocol::{ICMP, ICMPV6, SCTP, TCP, UDP, UNKNOWN, has_ports};
 use serde::{Deserialize, Serialize};
 
 /// IPv4 is held in its IPv6-mapped form.
@@ -52,13 +52,13 @@ impl fmt::Display for Address {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Service {
     pub proto: u8,
-    /// Zero where the protocol has no ports.
+    /// Zero where the protocol has no ports, or the source does not give them.
     pub port: u16,
 }
 
 impl Service {
     pub fn has_port(self) -> bool {
-        matches!(self.proto, TCP | UDP | SCTP)
+        has_ports(self.proto) && self.port != 0
     }
 
     pub fn fingerprint(self) -> u64 {
@@ -69,6 +69,9 @@ impl Service {
 impl fmt::Display for Service {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.proto {
+            TCP if self.port == 0 => f.write_str("tcp"),
+            UDP if self.port == 0 => f.write_str("udp"),
+            UNKNOWN => f.write_str("any protocol"),
             TCP => write!(f, "{}/tcp", self.port),
             UDP => write!(f, "{}/udp", self.port),
             SCTP => write!(f, "{}/sctp", self.port),

@@ -2,10 +2,10 @@
 
 use std::fmt::Display;
 
-use flowsift_flow::protocol::{ICMP, ICMPV6, SCTP, TCP, UDP};
+use flowsift_flow::protocol::{ICMP, ICMPV6, SCTP, TCP, UDP, UNKNOWN, has_ports};
 use serde::{Deserialize, Serialize};
 
-use crate::endpoint::{Address, Service, Triple};
+use crate::endpoint::{Address, Triple};
 use crate::span::Span;
 
 const MOST_LISTED: usize = 32;
@@ -164,6 +164,7 @@ impl Scope {
                     SCTP => "sctp",
                     ICMP => "icmp",
                     ICMPV6 => "icmpv6",
+                    UNKNOWN => ip,
                     other => {
                         return format!(
                             "{ip}.{} == {other}",
@@ -171,9 +172,8 @@ impl Scope {
                         );
                     }
                 };
-                let has_port = Service { proto, port: 0 }.has_port();
                 matching(&format!("{name}.{port_field}"), &self.ports)
-                    .filter(|_| has_port)
+                    .filter(|_| has_ports(proto))
                     .unwrap_or(name.into())
             })
             .collect();

@@ -30,6 +30,7 @@ mod networks;
 mod population;
 mod span;
 mod state;
+mod traffic;
 mod triage;
 pub mod words;
 

@@ -5,16 +5,10 @@ use std::net::IpAddr;
 use crate::Nanos;
 use crate::clock::Steady;
 use crate::key::FlowKey;
+use crate::names::push_name;
 
 /// Fixed, so that the flows that share a table never depend on the number of threads.
 pub(crate) const SHARDS: usize = 16;
-
-pub(crate) mod tcp_flags {
-    pub const FIN: u8 = 0x01;
-    pub const SYN: u8 = 0x02;
-    pub const RST: u8 = 0x04;
-    pub const ACK: u8 = 0x10;
-}
 
 /// All that the meter needs to know of a packet.
 #[derive(Clone, Copy, Debug)]
@@ -50,33 +44,10 @@ impl NameRef {
 #[derive(Clone, Default)]
 pub(crate) struct Names(Vec<u8>);
 
-fn belongs_in_name(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() | matches!(byte, b'-' | b'_' | b'.')
-}
-
 impl Names {
-    /// Stores the labels joined by dots, in lower case. Bytes that have no place in a host name
-    /// become `%xx`, so that a name is safe to show anywhere.
     pub fn add<'a>(&mut self, labels: impl Iterator<Item = &'a [u8]>) -> NameRef {
-        const HEX: &[u8; 16] = b"0123456789abcdef";
         let start = self.0.len();
-        for label in labels {
-            if self.0.len() > start {
-                self.0.push(b'.');
-            }
-            if label.iter().fold(true, |all, &byte| all & belongs_in_name(byte)) {
-                self.0.extend_from_slice(label);
-                continue;
-            }
-            for &byte in label {
-                if belongs_in_name(byte) {
-                    self.0.push(byte);
-                } else {
-                    self.0.extend([b'%', HEX[usize::from(byte >> 4)], HEX[usize::from(byte & 15)]]);
-                }
-            }
-        }
-        self.0[start..].make_ascii_lowercase();
+        push_name(&mut self.0, labels);
         NameRef { start: start as u32, end: self.0.len() as u32 }
     }
 

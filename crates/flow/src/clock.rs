@@ -27,7 +27,7 @@ pub(crate) type Steady = u64;
 /// Follows packet time but never repeats a reading or runs backwards, so that its readings
 /// both drive timeouts and put everything that happens in one order.
 #[derive(Default)]
-pub(crate) struct Clock {
+pub struct Clock {
     now: Steady,
     high_water: Nanos,
     pub timeline: Timeline,

@@ -6,7 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use sha1::{Digest, Sha1};
 
 use crate::Ports;
-use crate::protocol::{SCTP, TCP, UDP, icmp_exchange, is_icmp};
+use crate::protocol::{has_ports, icmp_exchange, is_icmp};
 
 /// The identifier that Zeek, Suricata and Wireshark give the same conversation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,7 +15,7 @@ pub struct CommunityId([u8; 30]);
 impl CommunityId {
     /// `None` where the protocol has ports and none are given.
     pub fn new(src: IpAddr, dst: IpAddr, proto: u8, ports: Option<Ports>) -> Option<Self> {
-        let has_ports = matches!(proto, TCP | UDP | SCTP) || is_icmp(proto);
+        let has_ports = has_ports(proto) || is_icmp(proto);
         let ports = if has_ports { ports? } else { Ports { src: 0, dst: 0 } };
         let mut ends = [(src, ports.src), (dst, ports.dst)];
         let one_way = is_icmp(proto) && icmp_exchange(proto, ports.src).is_none();

@@ -3,8 +3,10 @@
 use std::hash::{Hash, Hasher};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
-use crate::Ports;
-use crate::protocol::{icmp_exchange, is_icmp, service_rank};
+use serde::{Deserialize, Serialize};
+
+use crate::protocol::{UNKNOWN, icmp_exchange, is_icmp, service_rank};
+use crate::{Flow, Ports};
 
 /// One of a key's two ends: 0 or 1.
 pub(crate) type Side = usize;
@@ -13,8 +15,8 @@ pub(crate) type Side = usize;
 pub(crate) type Address = [u64; 2];
 
 /// Held as whole words, which are quick to build, compare and hash for each packet.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct FlowKey {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FlowKey {
     addresses: [Address; 2],
     /// From the top: the two flags below, the protocol, and the ports of sides 1 and 0.
     rest: u64,
@@ -37,13 +39,10 @@ impl FlowKey {
             | if ports.is_some() { HAS_PORTS } else { 0 };
         let mut two_way = true;
         let ports = match ports {
-            Some([icmp_type, code]) if is_icmp(proto) => match icmp_exchange(proto, icmp_type) {
-                Some([request, reply]) => [icmp_type, request + reply - icmp_type],
-                None => {
-                    two_way = false;
-                    [icmp_type, code]
-                }
-            },
+            Some([icmp_type, code]) if is_icmp(proto) => {
+                two_way = icmp_exchange(proto, icmp_type).is_some();
+                [icmp_type, Ports::of_icmp(proto, icmp_type, code).dst]
+            }
             ports => ports.unwrap_or_default(),
         };
         // No branches here: the direction of the next packet cannot be predicted.
@@ -51,6 +50,18 @@ impl FlowKey {
         let sender = usize::from(two_way & ((src > dst) | ((src == dst) & (ports[0] > ports[1]))));
         rest |= u64::from(ports[sender]) | u64::from(ports[1 - sender]) << 16;
         (Self { addresses: [addresses[sender], addresses[1 - sender]], rest }, sender)
+    }
+
+    /// An IPv4 address that talks to an IPv6 one, through a translator, is mapped into IPv6.
+    pub fn between(ends: [IpAddr; 2], proto: u8, ports: Option<Ports>) -> (Self, Side) {
+        let is_ipv6 = ends.iter().any(IpAddr::is_ipv6);
+        let addresses = ends.map(|address| match address {
+            IpAddr::V4(address) if is_ipv6 => address.to_ipv6_mapped().to_bits(),
+            IpAddr::V4(address) => address.to_bits().into(),
+            IpAddr::V6(address) => address.to_bits(),
+        });
+        let halves = addresses.map(|bits| [(bits >> 64) as u64, bits as u64]);
+        Self::new(halves, is_ipv6, proto, ports.map(|ports| [ports.src, ports.dst]))
     }
 
     pub fn proto(&self) -> u8 {
@@ -91,6 +102,13 @@ impl FlowKey {
         let [[a, b], [c, d]] = self.addresses;
         let folded = a ^ b.rotate_left(7) ^ c.rotate_left(19) ^ d.rotate_left(29) ^ self.rest;
         ((folded ^ folded >> 32).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32) as u32
+    }
+}
+
+impl Flow {
+    /// The same for both directions of a conversation, whatever the source.
+    pub fn key(&self) -> FlowKey {
+        FlowKey::between([self.src_ip, self.dst_ip], self.proto.unwrap_or(UNKNOWN), self.ports).0
     }
 }
 

@@ -1,4 +1,5 @@
-//! The flow record, and the meter that makes flows from packets.
+//! The flow record, the meter that makes flows from packets, and the [`Pairer`] that makes them
+//! from exporters' one-way records.
 //!
 //! Metering has three stages, so that they can run side by side. A [`Decoder`] takes frames in
 //! capture order and fills a [`Batch`]. A [`Meter`] adds batches to the open flows, using all of
@@ -33,17 +34,25 @@ mod community_id;
 mod decode;
 mod key;
 mod meter;
+mod names;
+mod pairing;
 mod prefetch;
 pub mod protocol;
 mod recent;
 mod record;
+mod state;
 mod statistics;
 
 pub use batch::Batch;
-pub use clock::{Nanos, SECOND, Timeline};
+pub use clock::{Clock, Nanos, SECOND, Timeline};
 pub use community_id::CommunityId;
-pub use decode::{DecodeCounts, Decoder, Frame, LinkType, Skip};
+pub use decode::{DecodeCounts, Decoder, Frame, Headers, LinkType, Skip};
+pub use key::FlowKey;
 pub use meter::{Harvest, Meter, MeterSettings, Sequencer, SettingsError};
+pub use names::{NameCache, host_name};
+pub use pairing::{Leg, Pairer, Record};
 pub use prefetch::prefetch;
-pub use record::{DnsQueries, Flow, Ports, State, Volume};
+pub use recent::Recent;
+pub use record::{Count, DnsQueries, Flow, Ports, Source, Timing, Volume};
+pub use state::State;
 pub use statistics::{EarlyPacket, SecondCounts, SideStatistics, Statistics, Summary};

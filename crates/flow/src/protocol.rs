@@ -5,6 +5,16 @@ pub const TCP: u8 = 6;
 pub const UDP: u8 = 17;
 pub const ICMPV6: u8 = 58;
 pub const SCTP: u8 = 132;
+/// Reserved, so it can stand for a protocol that is not known.
+pub const UNKNOWN: u8 = 255;
+
+pub mod tcp_flags {
+    pub const FIN: u8 = 0x01;
+    pub const SYN: u8 = 0x02;
+    pub const RST: u8 = 0x04;
+    pub const PSH: u8 = 0x08;
+    pub const ACK: u8 = 0x10;
+}
 
 pub const DNS_PORT: u16 = 53;
 
@@ -13,6 +23,10 @@ pub const FIRST_EPHEMERAL_PORT: u16 = 32768;
 
 pub fn is_icmp(proto: u8) -> bool {
     matches!(proto, ICMP | ICMPV6)
+}
+
+pub fn has_ports(proto: u8) -> bool {
+    matches!(proto, TCP | UDP | SCTP)
 }
 
 pub fn is_echo_request(proto: u8, icmp_type: u16) -> bool {
@@ -30,7 +44,7 @@ pub(crate) fn icmp_exchange(proto: u8, icmp_type: u16) -> Option<[u16; 2]> {
 }
 
 /// How sure we can be that a port belongs to a server; higher is surer.
-pub(crate) fn service_rank(port: u16) -> u8 {
+pub fn service_rank(port: u16) -> u8 {
     match port {
         0 => 0,
         // Ahead of the other low ports, which DHCP and NFS clients send from.

@@ -6,7 +6,8 @@ use hashbrown::HashMap;
 
 /// Keeps at least the last `capacity` keys written and at most twice as many. What it forgets
 /// depends only on the order of writes, not on how keys hash.
-pub(crate) struct Recent<K, V> {
+#[derive(Clone)]
+pub struct Recent<K, V> {
     newer: HashMap<K, V>,
     older: HashMap<K, V>,
     capacity: usize,

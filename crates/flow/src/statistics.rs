@@ -1,9 +1,10 @@
 //! Packet-level statistics of a flow.
 
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 /// Sizes are IP bytes and times are nanoseconds, unless a field says otherwise.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[repr(C)] // What every packet changes stays together, in few cache lines.
 pub struct Statistics {
     /// Client to server, then server to client.
@@ -19,7 +20,7 @@ pub struct Statistics {
     pub early_packets: SmallVec<[EarlyPacket; 20]>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct SideStatistics {
     pub sizes: Summary,
     pub gaps: Summary,
@@ -29,14 +30,14 @@ pub struct SideStatistics {
     pub first_window: Option<u16>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct EarlyPacket {
     /// Negative from server to client.
     pub signed_size: i32,
     pub gap_micros: u32,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SecondCounts {
     /// Counted from the flow's first packet.
     pub second: u32,
@@ -47,6 +48,11 @@ pub struct SecondCounts {
 impl Statistics {
     pub fn sizes(&self) -> Summary {
         self.sides[0].sizes.merged(&self.sides[1].sizes)
+    }
+
+    /// Whether the client sent a SYN.
+    pub fn saw_syn(&self) -> bool {
+        self.sides[0].flags[1] > 0
     }
 
     pub(crate) fn swap_sides(&mut self) {
@@ -62,7 +68,7 @@ impl Statistics {
 }
 
 /// Count, range, mean and spread of a series, in constant space.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Summary {
     count: u64,
     min: u64,
@@ -78,6 +84,13 @@ impl Default for Summary {
 }
 
 impl Summary {
+    /// A series of `count` values that has these figures.
+    pub fn restored(count: u64, [min, max]: [u64; 2], sum: u64, std: f64) -> Self {
+        let (values, total) = (count as f64, sum as f64);
+        let sum_of_squares = std * std * (values - 1.0) + total * total / values;
+        if count == 0 { Self::default() } else { Self { count, min, max, sum, sum_of_squares } }
+    }
+
     #[inline]
     pub(crate) fn add(&mut self, value: u64) {
         self.count += 1;

@@ -63,7 +63,7 @@ pub fn judge(
     let (triple, channel) = entry;
     let (pattern, repeats, time) = (&run.pattern, run.members(), run.span.words());
     let direction = surroundings.context.direction(triple);
-    let (is_named, is_dead) = (channel.server_name.is_some(), is_dead(run));
+    let (is_named, is_dead) = (channel.is_named(triple.service), is_dead(run));
     let amounts = match direction {
         _ if pattern.is_within_flow => {
             if is_named {
@@ -184,7 +184,7 @@ pub fn of_reconnections(
 ) -> Option<Finding> {
     let ((triple, channel), repeats) = (entry, run.members());
     let context = &surroundings.context;
-    if channel.server_name.is_some()
+    if channel.is_named(triple.service)
         || context.direction(triple) != Direction::Outbound
         || context.audience(triple) > 2
     {
@@ -241,8 +241,8 @@ impl Siblings {
     ) -> Self {
         let is_internal =
             |(triple, _): &Entry<'_>| surroundings.context.direction(triple) == Direction::Internal;
-        let is_unreachable = |(_, channel): &&Entry<'_>| {
-            channel.server_name.is_some() && channel.probes >= 4 && !channel.was_answered
+        let is_unreachable = |(triple, channel): &&Entry<'_>| {
+            channel.is_named(triple.service) && channel.probes >= 4 && !channel.was_answered
         };
         Self {
             internal: beacons.filter(is_internal).count(),

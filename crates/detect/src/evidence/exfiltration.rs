@@ -47,12 +47,12 @@ fn upload(
     surroundings: &Surroundings<'_>,
 ) -> Option<Finding> {
     let (triple, channel) = entry;
-    let amounts = match channel.server_name {
+    let amounts = match channel.is_named(triple.service) {
         _ if triple.service.proto != TCP && !matches!(triple.service.port, 443 | DNS_PORT) => {
             BYTES_IN_STREAM
         }
-        Some(_) => BYTES_TO_NAME,
-        None => BYTES_TO_ADDRESS,
+        true => BYTES_TO_NAME,
+        false => BYTES_TO_ADDRESS,
     };
     let sent = tally.sent as f64;
     let context = &surroundings.context;

@@ -50,6 +50,7 @@ pub fn of_packets(victim: Address, burst: &Burst, seen: &Seen) -> Finding {
     finding.summary = format!("{who} flooded {victim}{aim}: {packets} in {time}");
     let answered_share = burst.answered_flows as f64 / burst.flows as f64;
     finding.outcome = match burst.answered_flows {
+        0 if burst.bytes == 0 => "none of it was seen to be accepted".into(),
         0 => format!(
             "{} was aimed at it, and none was seen to be accepted",
             bytes(burst.bytes as f64)

@@ -9,7 +9,7 @@ use super::runs::History;
 use super::transfers::Transfers;
 use super::window::Windows;
 use crate::contact::{Contact, Outcome};
-use crate::endpoint::Triple;
+use crate::endpoint::{Service, Triple};
 use crate::span::Span;
 
 /// A channel with its key.
@@ -28,6 +28,8 @@ pub struct Channel {
     pub was_answered: bool,
     pub was_served: bool,
     pub server_name: Option<Arc<str>>,
+    /// Some of its flows came from a source that shows names.
+    could_show_name: bool,
     pub windows: Windows<()>,
     pub history: History,
     pub transfers: Option<Box<Transfers>>,
@@ -37,14 +39,15 @@ impl Channel {
     pub fn new(first: &Contact<'_>) -> Self {
         Self {
             last_used: 0,
-            span: first.span(),
+            span: first.span,
             flows: 0,
             first_outcome: first.outcome,
-            first_client_port: first.client_port(),
+            first_client_port: first.client_port,
             probes: 0,
             was_answered: false,
             was_served: false,
             server_name: None,
+            could_show_name: false,
             windows: Windows::new(first),
             history: History::default(),
             transfers: None,
@@ -54,11 +57,11 @@ impl Channel {
     pub fn add(&mut self, contact: &Contact<'_>, flow_number: u64) {
         let Contact { flow, outcome, .. } = *contact;
         self.last_used = flow_number;
-        self.span = self.span.join(contact.span());
+        self.span = self.span.join(contact.span);
         self.flows += 1;
         if outcome.is_probe() {
             // TCP retries by itself; elsewhere each packet is the sender's own attempt.
-            let attempts = if flow.proto == TCP { 1 } else { flow.outbound.packets.max(1) };
+            let attempts = if contact.proto() == TCP { 1 } else { contact.sent.packets.max(1) };
             self.probes = self.probes.saturating_add(attempts.try_into().unwrap_or(u32::MAX));
         }
         self.was_answered |= matches!(outcome, Outcome::Empty | Outcome::Served | Outcome::Ongoing);
@@ -66,9 +69,16 @@ impl Channel {
         if flow.server_name.is_some() && self.server_name != flow.server_name {
             self.server_name.clone_from(&flow.server_name);
         }
+        self.could_show_name |= flow.source.shows_names;
         self.windows.add(contact);
         self.history.add(contact);
         Transfers::add(&mut self.transfers, contact);
+    }
+
+    /// Whether the client knows the server by name. Where the source cannot tell, web servers
+    /// are taken to have names, as nearly all do.
+    pub fn is_named(&self, service: Service) -> bool {
+        self.server_name.is_some() || !self.could_show_name && matches!(service.port, 80 | 443)
     }
 
     /// The client's first approach was only to see whether anything is there.

@@ -1,7 +1,7 @@
 //! The timing and sizes that a channel's recent sessions have in common.
 
 use flowsift_flow::protocol::UDP;
-use flowsift_flow::{Flow, Nanos, SECOND, Summary};
+use flowsift_flow::{Nanos, SECOND, Summary};
 use serde::{Deserialize, Serialize};
 
 use crate::contact::{Contact, Outcome};
@@ -22,9 +22,9 @@ pub struct Session {
 
 impl Session {
     pub fn new(contact: &Contact<'_>) -> Self {
-        let volumes = [contact.flow.outbound, contact.flow.inbound];
+        let volumes = [contact.sent, contact.received];
         let bytes = volumes.map(|volume| volume.payload_bytes.try_into().unwrap_or(u32::MAX));
-        Self { span: contact.span(), bytes, outcome: contact.outcome }
+        Self { span: contact.span, bytes, outcome: contact.outcome }
     }
 
     pub fn total_bytes(&self) -> f64 {
@@ -82,22 +82,23 @@ impl Pattern {
 
     /// For a client that keeps one UDP socket, so that all its calls fall into one flow. The
     /// spreads come from standard deviations here, as the flow keeps no quartiles.
-    pub fn within(flow: &Flow) -> Option<Self> {
-        let [client, server] = &flow.statistics.as_ref()?.sides;
+    pub fn within(contact: &Contact<'_>) -> Option<Self> {
+        let [client, server] = &contact.flow.statistics.as_ref()?.sides;
         let period = client.gaps.mean()? / SECOND as f64;
-        if flow.proto != UDP || client.gaps.count() < 4 || period < 2.0 {
+        if contact.proto() != UDP || client.gaps.count() < 4 || period < 2.0 {
             return None;
         }
         let spread = |summary: &Summary| Some(0.85 * summary.std()? / summary.mean()?);
-        let calls = flow.outbound.packets as f64;
+        let calls = contact.sent.packets as f64;
         Some(Self {
             gap: period,
             period,
             check_ins_per_session: calls,
             jitter: spread(&client.gaps)?,
-            bytes: [flow.outbound, flow.inbound].map(|volume| volume.payload_bytes as f64 / calls),
+            bytes: [contact.sent, contact.received]
+                .map(|volume| volume.payload_bytes as f64 / calls),
             size_spread: spread(&client.sizes)?.max(spread(&server.sizes).unwrap_or(0.0)),
-            failed_share: (1.0 - flow.inbound.packets as f64 / calls).max(0.0),
+            failed_share: (1.0 - contact.received.packets as f64 / calls).max(0.0),
             is_within_flow: true,
             ..Self::default()
         })

@@ -96,7 +96,7 @@ pub struct History {
 
 impl History {
     pub fn add(&mut self, contact: &Contact<'_>) {
-        if let Some(fit) = Pattern::within(contact.flow)
+        if let Some(fit) = Pattern::within(contact)
             .and_then(|pattern| beacon::fit(contact.triple.service, pattern))
         {
             Run::extend(
@@ -106,7 +106,7 @@ impl History {
             );
             return;
         }
-        if contact.flow.continued || !contact.outcome.is_new_connection() {
+        if contact.is_continued() || !contact.outcome.is_new_connection() {
             return;
         }
         if self.recent.len() == KEPT {

@@ -60,17 +60,17 @@ pub struct Burst {
 impl Burst {
     /// `None` for traffic that is a conversation, or may be half of one.
     pub fn new(contact: &Contact<'_>) -> Option<Self> {
-        let Contact { flow, mut triple, outcome } = *contact;
-        let (mut sent, mut source_port) = (flow.outbound, contact.client_port());
+        let Contact { mut triple, outcome, .. } = *contact;
+        let (mut sent, mut source_port) = (contact.sent, contact.client_port);
         if outcome == Outcome::Unsolicited {
-            let is_download =
-                flow.inbound.packets > 10 && (flow.proto == TCP || triple.service.port == 443);
+            let is_download = contact.received.packets > 10
+                && (contact.proto() == TCP || triple.service.port == 443);
             if is_download {
                 return None;
             }
-            (triple.client, triple.server, sent) = (triple.server, triple.client, flow.inbound);
+            (triple.client, triple.server, sent) = (triple.server, triple.client, contact.received);
             std::mem::swap(&mut triple.service.port, &mut source_port)
-        } else if !outcome.is_probe() && !is_icmp(flow.proto) && !is_drowning(contact)
+        } else if !outcome.is_probe() && !is_icmp(contact.proto()) && !is_drowning(contact)
             || contact.is_uneven_ping() && outcome != Outcome::Silent
         {
             return None;
@@ -81,9 +81,10 @@ impl Burst {
 
         let further_packets = sent.packets.saturating_sub(1) as f64;
         // Logs and metrics often take a new socket for each datagram.
-        let first_packet = if flow.proto == UDP && outcome == Outcome::Silent { 0.4 } else { 1.0 };
+        let first_packet =
+            if contact.proto() == UDP && outcome == Outcome::Silent { 0.4 } else { 1.0 };
         let pressure = first_packet
-            + match flow.proto {
+            + match contact.proto() {
                 TCP => {
                     (further_packets - 8.0).max(0.0) * if outcome.is_probe() { 0.5 } else { 0.2 }
                 }
@@ -95,7 +96,7 @@ impl Burst {
                 _ => further_packets * 0.2,
             };
         Some(Self {
-            span: contact.span(),
+            span: contact.span,
             pressure,
             peak_rate: 0.0,
             flows: 1,
@@ -204,13 +205,13 @@ impl Burst {
 
 /// UDP with so few replies that no transfer could be running on them, or TCP segments of
 /// a connection that does not exist.
-fn is_drowning(Contact { flow, outcome, .. }: &Contact<'_>) -> bool {
-    match flow.proto {
-        UDP => flow.outbound.packets / 1000 > flow.inbound.packets,
+fn is_drowning(contact: &Contact<'_>) -> bool {
+    match contact.proto() {
+        UDP => contact.knows_replies() && contact.sent.packets / 1000 > contact.received.packets,
         TCP => {
-            *outcome == Outcome::Ongoing
-                && !flow.continued
-                && (flow.inbound.packets == 0 || flow.state == State::Rstrh)
+            contact.outcome == Outcome::Ongoing
+                && !contact.is_continued()
+                && (contact.is_unanswered || contact.flow.state == Some(State::Rstrh))
         }
         _ => false,
     }

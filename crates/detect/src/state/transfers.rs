@@ -1,7 +1,7 @@
 //! Data that left a client: as uploads, inside DNS names, or inside pings.
 
+use flowsift_flow::Nanos;
 use flowsift_flow::protocol::{DNS_PORT, TCP, is_icmp};
-use flowsift_flow::{Flow, Nanos};
 use serde::{Deserialize, Serialize};
 
 use super::distinct::Distinct;
@@ -30,13 +30,12 @@ pub struct Tally {
 
 impl Tally {
     fn of(contact: &Contact<'_>) -> Self {
-        let Flow { outbound, inbound, .. } = contact.flow;
         Self {
-            span: contact.span(),
+            span: contact.span,
             flows: 1,
-            messages: outbound.packets,
-            sent: outbound.payload_bytes,
-            received: inbound.payload_bytes,
+            messages: contact.sent.packets,
+            sent: contact.sent.payload_bytes,
+            received: contact.received.payload_bytes,
         }
     }
 
@@ -108,8 +107,8 @@ impl Transfers {
     pub fn add(transfers: &mut Option<Box<Self>>, contact: &Contact<'_>) {
         let tally = Tally::of(contact);
         let mean_sent = tally.sent / tally.messages.max(1);
-        if is_icmp(contact.flow.proto) {
-            let mean_received = tally.received / contact.flow.inbound.packets.max(1);
+        if is_icmp(contact.proto()) {
+            let mean_received = tally.received / contact.received.packets.max(1);
             if mean_sent.max(mean_received) >= LARGE_PING_BYTES {
                 let transfers = transfers.get_or_insert_default();
                 let is_odd =
@@ -130,7 +129,7 @@ impl Transfers {
                         Tally { messages: queries.long_count.into(), ..tally },
                     )
                 }
-                None if mean_sent >= LONG_QUERY_BYTES && contact.flow.proto != TCP => {
+                None if mean_sent >= LONG_QUERY_BYTES && contact.proto() != TCP => {
                     transfers.get_or_insert_default().add_queries(
                         None,
                         crate::endpoint::mix(tally.span.start as u64),
@@ -140,7 +139,10 @@ impl Transfers {
                 _ => {}
             }
         }
-        if tally.sent >= SMALLEST_UPLOAD && tally.sent / 2 > tally.received {
+        if tally.sent >= SMALLEST_UPLOAD
+            && tally.sent / 2 > tally.received
+            && contact.knows_replies()
+        {
             let transfers = transfers.get_or_insert_default();
             Daily::add(&mut transfers.upload, tally);
             transfers.is_client_known |=

@@ -25,7 +25,7 @@ pub struct Window<Extra> {
 
 impl<Extra: Default> Window<Extra> {
     fn new(first: &Contact<'_>) -> Self {
-        let (opened, span) = (first.flow.end, first.span());
+        let (opened, span) = (first.span.end, first.span);
         Self {
             opened,
             span,
@@ -57,7 +57,7 @@ impl<Extra: Default> Windows<Extra> {
     }
 
     pub fn add(&mut self, contact: &Contact<'_>) -> &mut Extra {
-        if contact.flow.end.abs_diff(self.current.opened) > LENGTH.unsigned_abs() {
+        if contact.span.end.abs_diff(self.current.opened) > LENGTH.unsigned_abs() {
             let finished = std::mem::replace(&mut self.current, Window::new(contact));
             self.closed = self.closed.saturating_add(1);
             self.closed_load += finished.load() as f32;
@@ -66,11 +66,11 @@ impl<Extra: Default> Windows<Extra> {
             }
         }
         let window = &mut self.current;
-        window.span = window.span.join(contact.span());
+        window.span = window.span.join(contact.span);
         window.flows = window.flows.saturating_add(1);
         window.failures = window.failures.saturating_add(contact.outcome.is_failure().into());
-        window.bytes_out = window.bytes_out.saturating_add(contact.flow.outbound.bytes);
-        window.bytes_in = window.bytes_in.saturating_add(contact.flow.inbound.bytes);
+        window.bytes_out = window.bytes_out.saturating_add(contact.sent.bytes);
+        window.bytes_in = window.bytes_in.saturating_add(contact.received.bytes);
         &mut window.extra
     }
 

@@ -1,5 +1,7 @@
 //! From findings to incidents, best first.
 
+use flowsift_flow::protocol::UNKNOWN;
+
 use crate::context::Direction;
 use crate::endpoint::{Address, mix, text_fingerprint};
 use crate::evidence::{Surroundings, noise};
@@ -42,7 +44,7 @@ fn incident(finding: Finding, is_noise: bool, surroundings: &Surroundings<'_>) -
 
     let scope = &finding.scope;
     let (client, server) = (finding.origin.or(scope.clients.sole()), scope.servers.sole());
-    let (proto, port) = (scope.protos.sole(), scope.ports.sole());
+    let (proto, port) = (scope.protos.sole().filter(|&proto| proto != UNKNOWN), scope.ports.sole());
     let is_victims_story = client.is_none()
         || surroundings.context.direction(&finding.example.0) == Direction::Inbound;
     let parts = [

@@ -9,6 +9,9 @@ mod tls;
 mod transport;
 mod tunnel;
 
+use std::net::IpAddr;
+
+use crate::Ports;
 use crate::batch::{Answer, Batch, Packet};
 use crate::clock::{Clock, Nanos, Timeline};
 use crate::protocol::{DNS_PORT, TCP, UDP};
@@ -24,6 +27,47 @@ pub struct Frame<'a> {
     pub bytes: &'a [u8],
     /// The length before any snap length cut it.
     pub wire_length: u32,
+}
+
+/// What one packet's headers say, inside any tunnels.
+#[derive(Clone, Copy, Debug)]
+pub struct Headers<'a> {
+    pub src_ip: IpAddr,
+    pub dst_ip: IpAddr,
+    pub proto: u8,
+    /// For ICMP, as in a flow that this packet begins.
+    pub ports: Option<Ports>,
+    pub ip_bytes: u32,
+    pub tcp_flags: u8,
+    /// What was captured of the bytes after the transport header.
+    pub payload: &'a [u8],
+}
+
+impl<'a> Frame<'a> {
+    /// Decodes a frame on its own, such as a sample or the carrier of a flow export.
+    pub fn headers(self) -> Result<Headers<'a>, Skip> {
+        let mut datagram = self.datagram()?;
+        while let Some(inner) = tunnel::inner(&datagram) {
+            datagram = inner;
+        }
+        let (packet, payload) = transport::parse(&datagram, self.time, 0)?;
+        let (key, sender) = (packet.key, usize::from(packet.sent_by_side_1));
+        Ok(Headers {
+            src_ip: key.address(sender),
+            dst_ip: key.address(1 - sender),
+            proto: key.proto(),
+            ports: key.ports_from(sender),
+            ip_bytes: packet.ip_bytes,
+            tcp_flags: packet.tcp_flags,
+            payload,
+        })
+    }
+
+    #[inline(always)]
+    fn datagram(self) -> Result<ip::Datagram<'a>, Skip> {
+        let uncaptured = (self.wire_length as usize).saturating_sub(self.bytes.len());
+        ip::parse(link::find_ip(self.link, self.bytes)?, uncaptured)
+    }
 }
 
 /// Why a frame is in no flow.
@@ -115,8 +159,7 @@ impl Decoder {
 
     #[inline]
     fn decode(&mut self, frame: Frame<'_>, batch: &mut Batch) -> Result<(), Skip> {
-        let uncaptured = (frame.wire_length as usize).saturating_sub(frame.bytes.len());
-        let mut datagram = ip::parse(link::find_ip(frame.link, frame.bytes)?, uncaptured)?;
+        let mut datagram = frame.datagram()?;
         while let Some(inner) = tunnel::inner(&datagram) {
             if let Some(id) = datagram.fragment_id() {
                 let waiting = self.fragments.begin_tunnelled(id, batch.clock);

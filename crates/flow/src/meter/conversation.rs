@@ -3,23 +3,18 @@
 use std::hint::select_unpredictable;
 use std::sync::Arc;
 
+use super::settings::{ATTEMPT_TIMEOUT, LINGER, PAUSE};
 use super::tcp::{self, Connection};
 use super::wheel::Tick;
 use super::{Ended, MeterSettings};
 use crate::batch::{Names, Packet};
 use crate::clock::{LONGEST_STEP_BACK, Steady};
 use crate::key::{FlowKey, Side};
-use crate::protocol::{TCP, UDP};
+use crate::protocol::TCP;
 use crate::{
-    DnsQueries, EarlyPacket, Flow, Nanos, SECOND, SecondCounts, State, Statistics, Volume, prefetch,
+    DnsQueries, EarlyPacket, Flow, Nanos, SECOND, SecondCounts, Source, State, Statistics, Volume,
+    prefetch,
 };
-
-/// A closed connection waits this long for its last packets.
-const LINGER: Nanos = 5 * SECOND;
-/// A first SYN waits this long for a reply or a retry.
-const ATTEMPT_TIMEOUT: Nanos = 10 * SECOND;
-/// A longer gap ends a burst of activity. CICFlowMeter uses the same.
-const PAUSE: Nanos = 5 * SECOND;
 
 /// What a conversation keeps when a timeout splits it into records.
 #[derive(Clone)]
@@ -209,16 +204,11 @@ impl Conversation {
     }
 
     fn note_name(&mut self, name: &str, is_dns_query: bool) {
-        if !is_dns_query {
+        if is_dns_query {
+            DnsQueries::add(&mut self.dns, name);
+        } else {
             self.identity.server_name.get_or_insert_with(|| name.into());
-            return;
         }
-        let queries =
-            self.dns.get_or_insert_with(|| DnsQueries { longest: name.into(), long_count: 0 });
-        if name.len() > queries.longest.len() {
-            queries.longest = name.into();
-        }
-        queries.long_count = queries.long_count.saturating_add(could_carry_data(name).into());
     }
 
     /// For the next record of a conversation that is still going.
@@ -245,16 +235,14 @@ impl Conversation {
         statistics.active.add(self.end.abs_diff(self.burst_start));
 
         let [outbound, inbound] = [0, 1].map(|side| Volume {
-            packets: statistics.sides[side].sizes.count(),
-            bytes: statistics.sides[side].sizes.sum(),
-            payload_bytes: self.payload_bytes[side],
+            packets: statistics.sides[side].sizes.count().into(),
+            bytes: statistics.sides[side].sizes.sum().into(),
+            payload_bytes: self.payload_bytes[side].into(),
         });
+        let has_sent = |side: Side| statistics.sides[side].sizes.count() > 0;
         let state = match self.key.proto() {
             TCP => connection.state(client),
-            UDP if inbound.packets == 0 => State::S0,
-            UDP if outbound.packets == 0 => State::Shr,
-            UDP => State::Sf,
-            _ => State::Oth,
+            proto => State::of_datagrams(proto, has_sent(0), has_sent(1)),
         };
         let flow = Flow {
             start: self.start,
@@ -262,14 +250,16 @@ impl Conversation {
             src_ip: self.key.address(client),
             dst_ip: self.key.address(1 - client),
             ports: self.key.ports_from(client),
-            proto: self.key.proto(),
+            proto: Some(self.key.proto()),
             outbound,
             inbound,
-            state,
-            continued,
+            state: Some(state),
+            saw_syn: Some(statistics.saw_syn()),
+            continued: Some(continued),
             server_name,
             dns: self.dns,
             statistics: Some(self.statistics),
+            source: Source { shows_names: true, ..Source::default() },
         };
         Ended { due, last_packet: self.last_clock, opened, flow }
     }
@@ -295,11 +285,4 @@ fn count_second(seconds: &mut Vec<SecondCounts>, since_start: u64, side: Side, s
         counts.packets[side] = counts.packets[side].saturating_add(1);
         counts.bytes[side] += size;
     }
-}
-
-/// Names that people choose are short. Reverse lookups for IPv6 are long, but say nothing.
-fn could_carry_data(name: &str) -> bool {
-    name.len() >= 52 && !name.ends_with(".arpa")
-        || name.len() > 30
-            && name.as_bytes().split(|&byte| byte == b'.').any(|label| label.len() >= 30)
 }

@@ -1,11 +1,10 @@
 //! Packets in, flows out.
 
 mod conversation;
-mod names;
 mod sequencer;
-mod settings;
+pub(crate) mod settings;
 mod table;
-mod tcp;
+pub(crate) mod tcp;
 mod wheel;
 
 use rayon::prelude::*;

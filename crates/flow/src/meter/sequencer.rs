@@ -2,9 +2,9 @@
 
 use rayon::prelude::*;
 
-use super::names::NameCache;
 use super::{Ended, Harvest};
-use crate::Flow;
+use crate::batch::{Answer, Names};
+use crate::{Flow, NameCache};
 
 /// Flows come out in the order in which their end became certain. That is the order of their
 /// end times, give or take the idle timeout.
@@ -31,14 +31,18 @@ impl Sequencer {
         let mut flows = Vec::with_capacity(order.len());
         for Ended { due, opened, mut flow, .. } in in_order {
             while let Some(answer) = answers.next_if(|answer| answer.clock < due) {
-                self.names.learn(answer, &names);
+                self.learn(answer, &names);
             }
             if flow.server_name.is_none() {
                 flow.server_name = self.names.lookup(flow.src_ip, flow.dst_ip, opened);
             }
             flows.push(flow);
         }
-        answers.for_each(|answer| self.names.learn(answer, &names));
+        answers.for_each(|answer| self.learn(answer, &names));
         flows
+    }
+
+    fn learn(&mut self, answer: &Answer, names: &Names) {
+        self.names.learn(answer.client, answer.address, names.get(answer.name), answer.clock);
     }
 }

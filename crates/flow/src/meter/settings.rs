@@ -3,6 +3,14 @@
 use std::ops::RangeInclusive;
 
 use crate::batch::SHARDS;
+use crate::{Nanos, SECOND};
+
+/// A closed connection waits this long for its last packets.
+pub const LINGER: Nanos = 5 * SECOND;
+/// A first SYN waits this long for a reply or a retry.
+pub const ATTEMPT_TIMEOUT: Nanos = 10 * SECOND;
+/// A longer gap ends a burst of activity. CICFlowMeter uses the same.
+pub const PAUSE: Nanos = 5 * SECOND;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct MeterSettings {
@@ -39,7 +47,7 @@ pub struct SettingsError {
 }
 
 impl MeterSettings {
-    pub(super) fn validate(&self) -> Result<(), SettingsError> {
+    pub fn validate(&self) -> Result<(), SettingsError> {
         let limits = [
             ("the idle timeout", self.idle_timeout, 1..=3600),
             ("the active timeout", self.active_timeout, 1..=86_400),

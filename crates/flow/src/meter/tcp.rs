@@ -2,8 +2,8 @@
 
 use crate::State;
 use crate::batch::Packet;
-use crate::batch::tcp_flags::{ACK, FIN, RST, SYN};
 use crate::key::Side;
+use crate::protocol::tcp_flags::{ACK, FIN, RST, SYN};
 
 #[derive(Clone, Copy, Default)]
 pub struct Connection {
@@ -71,24 +71,7 @@ impl Connection {
     }
 
     pub fn state(&self, client: Side) -> State {
-        let (by_client, by_server) = (self.flags[client], self.flags[1 - client]);
-        let (asked, accepted) = (by_client & SYN != 0, by_server & SYN != 0);
         let reset_by_client = self.first_reset.map(|side| usize::from(side) == client);
-        match (reset_by_client, by_client & FIN != 0, by_server & FIN != 0) {
-            (Some(false), ..) if !asked => State::Rstrh,
-            (Some(false), ..) if !accepted && by_client & ACK == 0 => State::Rej,
-            (Some(false), ..) => State::Rstr,
-            (Some(true), ..) if accepted => State::Rsto,
-            (Some(true), ..) if asked && by_server == 0 => State::Rstos0,
-            (Some(true), ..) => State::Oth,
-            (None, true, true) => State::Sf,
-            (None, true, false) if accepted => State::S2,
-            (None, true, false) => State::Sh,
-            (None, false, true) if asked => State::S3,
-            (None, false, true) => State::Shr,
-            (None, ..) if asked && accepted => State::S1,
-            (None, ..) if asked && by_server == 0 => State::S0,
-            (None, ..) => State::Oth,
-        }
+        State::of_tcp(self.flags[client], self.flags[1 - client], reset_by_client)
     }
 }

@@ -24,7 +24,7 @@ fn states_are_zeeks() {
     ];
     for (script, state) in cases {
         let flow = only_flow(&conversation(0.0, script));
-        assert_eq!((flow.state.as_str(), client_of(&flow)), (state, CLIENT), "{script}");
+        assert_eq!((flow.state.unwrap().as_str(), client_of(&flow)), (state, CLIENT), "{script}");
     }
 }
 
@@ -75,8 +75,10 @@ fn roles_survive_both_timeouts() {
     let settings = MeterSettings { active_timeout: 3, ..MeterSettings::default() };
     let active = meter_with(&conversation(0.0, ">S <S. >. <. >."), settings, 1).flows;
     for flows in [idle, active] {
-        let seen: Vec<_> =
-            flows.iter().map(|flow| (client_of(flow), flow.continued, packets(flow))).collect();
+        let seen: Vec<_> = flows
+            .iter()
+            .map(|flow| (client_of(flow), flow.continued.unwrap(), packets(flow)))
+            .collect();
         assert_eq!(seen, [(CLIENT, false, (2, 1)), (CLIENT, true, (1, 1))]);
     }
     let other = udp(([1; 4], 1), ([2; 4], 2), b"");

@@ -107,5 +107,5 @@ pub fn client_of(flow: &Flow) -> End {
 }
 
 pub fn packets(flow: &Flow) -> (u64, u64) {
-    (flow.outbound.packets, flow.inbound.packets)
+    (flow.outbound.packets.get().unwrap(), flow.inbound.packets.get().unwrap())
 }

@@ -50,7 +50,10 @@ pub fn wrappings() -> Vec<(&'static str, u16, Vec<u8>)> {
 #[test]
 fn every_wrapping_gives_the_inner_flow() {
     let expected = only_flow(&[at(0.0, tcp(CLIENT, SERVER, "S", 1, b"hello"))]);
-    assert_eq!((expected.outbound.bytes, expected.outbound.payload_bytes), (45, 5));
+    assert_eq!(
+        (expected.outbound.bytes.get().unwrap(), expected.outbound.payload_bytes.get().unwrap()),
+        (45, 5)
+    );
     for (name, link, bytes) in wrappings() {
         assert_eq!(only_flow(&[Sent { link, ..at(0.0, bytes) }]), expected, "{name}");
     }
@@ -62,7 +65,9 @@ fn a_tunnel_port_used_for_something_else_is_an_ordinary_flow() {
         assert_eq!(
             only_flow(&[at(0.0, udp(CLIENT, (SERVER.0, port), &[b'x'; 80]))])
                 .outbound
-                .payload_bytes,
+                .payload_bytes
+                .get()
+                .unwrap(),
             80
         );
     }
@@ -76,7 +81,7 @@ fn neither_a_short_snap_length_nor_a_zero_length_field_changes_the_counts() {
     let mut offloaded = cut.clone();
     offloaded.bytes[2..4].fill(0);
     let expected = only_flow(&[whole]);
-    assert_eq!(expected.outbound.bytes, 3040);
+    assert_eq!(expected.outbound.bytes.get().unwrap(), 3040);
     assert!(only_flow(&[cut]) == expected && only_flow(&[offloaded]) == expected);
 }
 
@@ -88,7 +93,12 @@ fn ipv6_extension_headers_are_passed() {
         ipv6(0, &[headers.as_flattened(), &udp_segment(40_000, 53, b"abc")].concat()),
     )]);
     assert_eq!(
-        (flow.proto, flow.ports.unwrap().dst, flow.outbound.bytes, flow.outbound.payload_bytes),
+        (
+            flow.proto.unwrap(),
+            flow.ports.unwrap().dst,
+            flow.outbound.bytes.get().unwrap(),
+            flow.outbound.payload_bytes.get().unwrap()
+        ),
         (17, 53, 75, 3)
     );
 }
@@ -120,7 +130,11 @@ fn fragments_join_their_flow_in_any_order() {
         for _ in 0..2 {
             let flow = only_flow(&sent);
             assert_eq!(
-                (flow.ports.unwrap().dst, packets(&flow), flow.outbound.payload_bytes),
+                (
+                    flow.ports.unwrap().dst,
+                    packets(&flow),
+                    flow.outbound.payload_bytes.get().unwrap()
+                ),
                 (53, (3, 0), 200)
             );
             sent.reverse();

@@ -5,5 +5,6 @@ mod connections;
 mod frames;
 mod layers;
 mod names;
+mod pairing;
 mod properties;
 mod statistics;

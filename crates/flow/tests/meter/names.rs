@@ -39,7 +39,7 @@ fn names(sent: &[Sent]) -> Vec<Option<String>> {
     flows.sort_by_key(|flow| flow.start);
     flows
         .iter()
-        .filter(|flow| flow.proto == 6)
+        .filter(|flow| flow.proto == Some(6))
         .map(|flow| flow.server_name.as_deref().map(String::from))
         .collect()
 }

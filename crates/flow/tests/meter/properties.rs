@@ -62,7 +62,7 @@ proptest! {
     #[test]
     fn every_frame_is_in_a_flow_or_counted(sent in prop::collection::vec(damaged_frame(), 1..100)) {
         let metered = meter_with(&sent, MeterSettings { per_second: true, ..MeterSettings::default() }, 16);
-        let in_flows: u64 = metered.flows.iter().map(|flow| flow.outbound.packets + flow.inbound.packets).sum();
+        let in_flows: u64 = metered.flows.iter().map(packets).map(|(sent, received)| sent + received).sum();
         let skipped: u64 = metered.counts.skipped().map(|(_, count)| count).sum();
         prop_assert_eq!(in_flows + skipped, sent.len() as u64);
     }
