@@ -1,12 +1,13 @@
-//! The drivers that every front end calls: captures to incidents, and captures to a flow table.
+//! The drivers that every front end calls: inputs to incidents, to a flow table, or to an
+//! account of how they were read.
 
 mod limits;
 
 use std::io::Write;
 
 use flowsift_detect::{Assessment, Detector, Policy};
-use flowsift_flow::{Meter, MeterSettings, SettingsError};
-use flowsift_ingest::{Captures, FlowColumns, Intake, read_flows};
+use flowsift_flow::{MeterSettings, SettingsError};
+use flowsift_ingest::{FlowColumns, Hints, Inputs, Inspection, Intake, read_flows};
 use flowsift_table::{Format, WriteError, Writer};
 pub use limits::Limit;
 
@@ -27,9 +28,9 @@ pub struct Scan {
     pub limits: Vec<Limit>,
 }
 
-pub fn scan(captures: Captures, settings: MeterSettings, policy: &Policy) -> Result<Scan, Error> {
+pub fn scan(inputs: Inputs, settings: MeterSettings, policy: &Policy) -> Result<Scan, Error> {
     let mut detector = Detector::default();
-    let intake = read_flows(captures, Meter::new(settings)?, |flows| {
+    let intake = read_flows(inputs, settings, |flows| {
         detector.observe(flows);
         Ok::<_, Error>(())
     })?;
@@ -39,15 +40,23 @@ pub fn scan(captures: Captures, settings: MeterSettings, policy: &Policy) -> Res
 }
 
 pub fn write_flows(
-    captures: Captures,
+    inputs: Inputs,
     settings: MeterSettings,
     format: Format,
     out: impl Write + Send,
 ) -> Result<Intake, Error> {
-    let meter = Meter::new(settings)?;
+    settings.validate()?;
     let mut writer =
         Writer::new(out, format, FlowColumns::new(&settings), &FlowColumns::example())?;
-    let intake = read_flows(captures, meter, |flows| writer.write(flows).map_err(Error::from))?;
+    let intake = read_flows(inputs, settings, |flows| writer.write(flows).map_err(Error::from))?;
     writer.finish()?;
     Ok(intake)
+}
+
+pub fn inspect(
+    inputs: Inputs,
+    settings: MeterSettings,
+    hints: &Hints,
+) -> Result<Inspection, Error> {
+    flowsift_ingest::inspect(inputs, settings, hints)
 }

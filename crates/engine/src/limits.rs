@@ -2,7 +2,7 @@
 
 use flowsift_detect::Assessment;
 use flowsift_flow::{Nanos, SECOND};
-use flowsift_ingest::{Intake, Warning};
+use flowsift_ingest::{Gap, Intake, Warning};
 
 /// In less time than this, a beacon with a period of minutes cannot repeat often enough.
 const LONG_ENOUGH: Nanos = 1750 * SECOND;
@@ -21,8 +21,10 @@ pub enum Limit {
     FewHosts {
         clients: u64,
     },
-    /// A capture was cut off or damaged.
+    /// An input was cut off or damaged, or had rows or exports that could not be read.
     Incomplete,
+    /// Much of the input is from a source that does not show this.
+    Lacks(Gap),
     Undecoded {
         packets: u64,
     },
@@ -34,8 +36,9 @@ pub enum Limit {
 pub fn of(intake: &Intake, assessment: &Assessment) -> Vec<Limit> {
     let (timeline, seen) = (intake.timeline, assessment.seen);
     let has_flows = seen.flows > 0;
-    let is_incomplete =
-        |warning: &Warning| matches!(warning, Warning::CutOff { .. } | Warning::Damaged { .. });
+    let lost_exports = intake.exports.as_ref().is_some_and(|exports| {
+        exports.partial_packets > 0 || exports.decoded.notes().any(|note| note.is_loss)
+    });
     let undecoded =
         intake.packets.skipped().filter(|(cause, _)| cause.is_loss()).map(|(_, count)| count).sum();
     let limits = [
@@ -45,9 +48,9 @@ pub fn of(intake: &Intake, assessment: &Assessment) -> Vec<Limit> {
         (timeline.jumps > 0).then_some(Limit::ClockJumps { count: timeline.jumps }),
         (has_flows && !assessment.has_population)
             .then_some(Limit::FewHosts { clients: seen.clients }),
-        intake.warnings.iter().any(is_incomplete).then_some(Limit::Incomplete),
+        (lost_exports || intake.warnings.iter().any(Warning::is_loss)).then_some(Limit::Incomplete),
         (undecoded > 0).then_some(Limit::Undecoded { packets: undecoded }),
         (seen.forgotten > 0).then_some(Limit::Forgotten { channels: seen.forgotten }),
     ];
-    limits.into_iter().flatten().collect()
+    limits.into_iter().flatten().chain(intake.gaps.common(intake.flows).map(Limit::Lacks)).collect()
 }

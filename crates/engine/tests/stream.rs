@@ -1,8 +1,9 @@
 //! The detector as a stream: its answers depend on the flows alone, and its state is bounded.
 
 use flowsift_detect::{Detector, Kind, Policy, Severity};
-use flowsift_flow::{Flow, Meter, MeterSettings};
-use flowsift_ingest::{Captures, Error, read_flows};
+use flowsift_engine::Error;
+use flowsift_flow::{Flow, MeterSettings};
+use flowsift_ingest::{Inputs, Options, Purpose, read_flows};
 use flowsift_synth::{Case, Loudness};
 
 fn flows_of(pcap: &[u8]) -> Vec<Flow> {
@@ -13,8 +14,8 @@ fn flows_of(pcap: &[u8]) -> Vec<Flow> {
         all.extend_from_slice(flows);
         Ok::<_, Error>(())
     };
-    let meter = Meter::new(MeterSettings::default()).unwrap();
-    read_flows(Captures::open(&[file.path().into()]).unwrap(), meter, keep).unwrap();
+    let inputs = Inputs::open(&[file.path().into()], Options::default(), Purpose::Flows).unwrap();
+    read_flows(inputs, MeterSettings::default(), keep).unwrap();
     all
 }
 

@@ -5,6 +5,9 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use flowsift_detect::Severity;
 use flowsift_flow::MeterSettings;
+use flowsift_table::Kind;
+
+use crate::reading::InputArguments;
 
 #[derive(Parser)]
 #[command(version, about)]
@@ -19,11 +22,13 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Find, rank and explain the incidents in captures
+    /// Find, rank and explain the incidents in captures, flow logs and NetFlow
     #[command(after_help = "Exits with 0 on success, 2 on an error, and 1 only for --fail-on.")]
     Scan(ScanArguments),
-    /// Turn captures into a table of two-way flows
+    /// Turn captures, flow logs and NetFlow into a table of two-way flows
     Flows(FlowsArguments),
+    /// Show how a file is read: its format, rows, columns, gaps and classes
+    Inspect(InspectArguments),
 }
 
 #[derive(Args)]
@@ -83,36 +88,31 @@ pub struct FlowsArguments {
 }
 
 #[derive(Args)]
-pub struct InputArguments {
-    /// pcap or pcapng files (plain, gzip or zstd), folders of them, or - for standard input
-    #[arg(required = true, value_name = "INPUT")]
-    pub paths: Vec<PathBuf>,
+pub struct InspectArguments {
+    #[command(flatten)]
+    pub input: InputArguments,
 
-    /// End a flow after this long without a packet
-    #[arg(long, value_name = "SECONDS", default_value_t = MeterSettings::default().idle_timeout, display_order = 50)]
-    idle_timeout: u32,
+    /// What to write [default: json if FILE ends in .json or .jsonl, else text]
+    #[arg(long, ignore_case = true)]
+    pub format: Option<ViewFormat>,
 
-    /// Report a long flow after this long, and continue it in a new record
-    #[arg(long, value_name = "SECONDS", default_value_t = MeterSettings::default().active_timeout, display_order = 50)]
-    active_timeout: u32,
+    /// Write to FILE instead of standard output
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
 
-    /// With this many flows open, report the stalest early
-    #[arg(long, value_name = "N", default_value_t = MeterSettings::default().max_flows, display_order = 50)]
-    max_flows: u32,
+    /// The column that holds each row's class [default: found by its name]
+    #[arg(long, value_name = "COLUMN")]
+    pub label: Option<String>,
+
+    /// Read a column as number, category or time, whatever its values suggest
+    #[arg(long = "type", value_name = "COLUMN=TYPE,..", value_delimiter = ',', value_parser = crate::inspect::column_kind)]
+    pub kinds: Vec<(String, Kind)>,
 }
 
-impl InputArguments {
-    /// Settings that list no single packets or seconds.
-    pub fn meter_settings(&self) -> MeterSettings {
-        let Self { idle_timeout, active_timeout, max_flows, .. } = *self;
-        MeterSettings {
-            idle_timeout,
-            active_timeout,
-            max_flows,
-            first_packets: 0,
-            per_second: false,
-        }
-    }
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum ViewFormat {
+    Text,
+    Json,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]

@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Write};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-use flowsift_ingest::{Captures, Intake};
+use flowsift_ingest::{Inputs, Warning};
 use indicatif::{ProgressBar, ProgressStyle};
 
 /// Short runs end before a bar could be read.
@@ -16,16 +16,16 @@ pub fn say(line: &str) {
     let _ = writeln!(io::stderr(), "{}", flowsift_report::printable(line));
 }
 
-pub fn warn_about(intake: &Intake) {
-    intake.warnings.iter().for_each(|warning| say(&format!("flowsift: warning: {warning}")));
+pub fn warn(warnings: &[Warning]) {
+    warnings.iter().for_each(|warning| say(&format!("flowsift: warning: {warning}")));
 }
 
 /// Runs `read`, with a progress bar if it takes long and a person is watching.
-pub fn with_progress<T>(captures: Captures, read: impl FnOnce(Captures) -> T) -> T {
+pub fn with_progress<T>(inputs: Inputs, read: impl FnOnce(Inputs) -> T) -> T {
     if !io::stderr().is_terminal() {
-        return read(captures);
+        return read(inputs);
     }
-    let (progress, total) = (captures.progress(), captures.total_bytes());
+    let (progress, total) = (inputs.progress(), inputs.total_bytes());
     let (running, finished) = mpsc::channel::<()>();
     let show = move || {
         let is_running_after = |wait| finished.recv_timeout(wait) == Err(RecvTimeoutError::Timeout);
@@ -49,7 +49,7 @@ pub fn with_progress<T>(captures: Captures, read: impl FnOnce(Captures) -> T) ->
     };
     std::thread::scope(|scope| {
         scope.spawn(show);
-        let result = read(captures);
+        let result = read(inputs);
         drop(running);
         result
     })

@@ -4,7 +4,7 @@ use anyhow::{Result, anyhow, ensure};
 use clap::ValueEnum;
 use flowsift_engine::Error;
 use flowsift_flow::MeterSettings;
-use flowsift_ingest::Captures;
+use flowsift_ingest::Purpose;
 use flowsift_report::summary;
 use flowsift_table::{Format, WriteError};
 
@@ -16,8 +16,8 @@ pub fn run(arguments: &FlowsArguments) -> Result<()> {
     let format = format(arguments)?;
     let FlowsArguments { first_packets, per_second, .. } = *arguments;
     let settings = MeterSettings { first_packets, per_second, ..arguments.input.meter_settings() };
-    let captures = Captures::open(&arguments.input.paths)?;
-    let mut output = Output::open(arguments.output.as_deref(), &captures)?;
+    let inputs = arguments.input.open(Purpose::Flows)?;
+    let mut output = Output::open(arguments.output.as_deref(), &inputs)?;
     let is_on_screen = output.is_terminal();
     ensure!(
         !(is_on_screen && format == Format::Parquet),
@@ -25,16 +25,15 @@ pub fn run(arguments: &FlowsArguments) -> Result<()> {
     );
 
     let mut write =
-        |captures| flowsift_engine::write_flows(captures, settings, format, output.writer());
+        |inputs| flowsift_engine::write_flows(inputs, settings, format, output.writer());
     // A bar would be torn by the rows.
-    let written =
-        if is_on_screen { write(captures) } else { console::with_progress(captures, write) };
+    let written = if is_on_screen { write(inputs) } else { console::with_progress(inputs, write) };
     let intake = match written {
         Err(Error::Output(WriteError::Io(error))) => return output.finish(Err(error)),
         other => other?,
     };
     output.finish(Ok(()))?;
-    console::warn_about(&intake);
+    console::warn(&intake.warnings);
     summary::intake(&intake).iter().for_each(|line| console::say(line));
     Ok(())
 }

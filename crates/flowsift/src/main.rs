@@ -3,7 +3,9 @@
 mod arguments;
 mod console;
 mod flows;
+mod inspect;
 mod output;
+mod reading;
 mod scan;
 
 use std::process::ExitCode;
@@ -29,6 +31,7 @@ fn run(arguments: Arguments) -> Result<ExitCode> {
     rayon::ThreadPoolBuilder::new().num_threads(threads).build_global()?;
     match arguments.command {
         Command::Scan(arguments) => scan::run(&arguments),
+        Command::Inspect(arguments) => inspect::run(&arguments).map(|()| ExitCode::SUCCESS),
         Command::Flows(arguments) => flows::run(&arguments).map(|()| ExitCode::SUCCESS),
     }
 }

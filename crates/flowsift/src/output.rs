@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use flowsift_ingest::Captures;
+use flowsift_ingest::Inputs;
 use tempfile::NamedTempFile;
 
 pub struct Output {
@@ -24,7 +24,7 @@ enum Sink {
 }
 
 impl Output {
-    pub fn open(path: Option<&Path>, inputs: &Captures) -> Result<Self> {
+    pub fn open(path: Option<&Path>, inputs: &Inputs) -> Result<Self> {
         let Some(path) = path.filter(|path| !matches!(path.to_str(), Some("-" | "/dev/stdout")))
         else {
             return Ok(Self { name: "standard output".into(), sink: Sink::Stdout(io::stdout()) });
@@ -90,4 +90,8 @@ impl Sink {
 /// In lower case; `None` without a file or an ending.
 pub fn ending(path: Option<&Path>) -> Option<String> {
     Some(path?.extension()?.to_string_lossy().to_lowercase())
+}
+
+pub fn is_json(path: Option<&Path>) -> bool {
+    matches!(ending(path).as_deref(), Some("json" | "jsonl" | "ndjson"))
 }

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use flowsift_detect::{Policy, Severity};
-use flowsift_ingest::Captures;
+use flowsift_ingest::Purpose;
 use flowsift_report::text::Style;
 use flowsift_report::{eve, json, summary, text};
 
@@ -20,7 +20,7 @@ const LONGEST_ALLOW_LIST: u64 = 16_000_000;
 pub fn run(arguments: &ScanArguments) -> Result<ExitCode> {
     let format = match (arguments.format, output::ending(arguments.output.as_deref()).as_deref()) {
         (Some(format), _) => format,
-        (None, Some("json" | "jsonl" | "ndjson")) => IncidentFormat::Json,
+        (None, _) if output::is_json(arguments.output.as_deref()) => IncidentFormat::Json,
         (
             None,
             Some(
@@ -36,14 +36,13 @@ pub fn run(arguments: &ScanArguments) -> Result<ExitCode> {
         .min_severity
         .map_or(if is_text { Severity::Medium } else { Severity::Low }, Severity::from);
     let policy = policy(arguments)?;
-    let captures = Captures::open(&arguments.input.paths)?;
-    let mut output = Output::open(arguments.output.as_deref(), &captures)?;
+    let inputs = arguments.input.open(Purpose::Traffic)?;
+    let mut output = Output::open(arguments.output.as_deref(), &inputs)?;
 
     let settings = arguments.input.meter_settings();
-    let scan = console::with_progress(captures, |captures| {
-        flowsift_engine::scan(captures, settings, &policy)
-    })?;
-    console::warn_about(&scan.intake);
+    let scan =
+        console::with_progress(inputs, |inputs| flowsift_engine::scan(inputs, settings, &policy))?;
+    console::warn(&scan.intake.warnings);
 
     let colour =
         output.is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::net::{IpAddr, Ipv4Addr};
 
 use flowsift_flow::protocol::TCP;
-use flowsift_flow::{Flow, MeterSettings, SecondCounts, State, Statistics, Summary, Volume};
+use flowsift_flow::{Count, Flow, MeterSettings, SecondCounts, Statistics, Summary, Timing};
 use flowsift_table::{Cells, Layout, push_number_then};
 
 /// The names of a summary's four columns.
@@ -19,7 +19,25 @@ macro_rules! summary_names {
     };
 }
 
-const FLAG_NAMES: [[&str; 8]; 2] = [
+/// Of both directions, and then of each.
+pub const SIZE_NAMES: [[&str; 4]; 3] =
+    [summary_names!("size", ""), summary_names!("size_out", ""), summary_names!("size_in", "")];
+pub const TIME_NAMES: [[&str; 4]; 5] = [
+    summary_names!("gap", "_ms"),
+    summary_names!("gap_out", "_ms"),
+    summary_names!("gap_in", "_ms"),
+    summary_names!("active", "_ms"),
+    summary_names!("idle", "_ms"),
+];
+pub const WINDOW_NAMES: [&str; 2] = ["first_window_out", "first_window_in"];
+pub const FIRST_PACKET_NAMES: [&str; 3] = ["first_sizes", "first_directions", "first_gaps_ms"];
+pub const PER_SECOND_NAMES: [&str; 4] = [
+    "per_second_packets_out",
+    "per_second_packets_in",
+    "per_second_bytes_out",
+    "per_second_bytes_in",
+];
+pub const FLAG_NAMES: [[&str; 8]; 2] = [
     ["fin_out", "syn_out", "rst_out", "psh_out", "ack_out", "urg_out", "ece_out", "cwr_out"],
     ["fin_in", "syn_in", "rst_in", "psh_in", "ack_in", "urg_in", "ece_in", "cwr_in"],
 ];
@@ -36,21 +54,7 @@ impl FlowColumns {
 
     /// A flow from which a writer can take the columns.
     pub fn example() -> Flow {
-        Flow {
-            start: 0,
-            end: 0,
-            src_ip: Ipv4Addr::UNSPECIFIED.into(),
-            dst_ip: Ipv4Addr::UNSPECIFIED.into(),
-            ports: None,
-            proto: 0,
-            outbound: Volume::default(),
-            inbound: Volume::default(),
-            state: State::Oth,
-            continued: false,
-            server_name: None,
-            dns: None,
-            statistics: None,
-        }
+        Flow::between(Ipv4Addr::UNSPECIFIED.into(), Ipv4Addr::UNSPECIFIED.into(), 0, 0)
     }
 }
 
@@ -66,7 +70,7 @@ impl Layout for FlowColumns {
         let statistics = flow.statistics.as_deref();
         totals(flow, cells);
         shape(statistics, cells);
-        tcp(statistics.filter(|_| flow.proto == TCP), cells);
+        tcp(statistics.filter(|_| flow.proto == Some(TCP)), cells);
         if self.first_packets {
             first_packets(statistics, cells);
         }
@@ -77,22 +81,27 @@ impl Layout for FlowColumns {
 }
 
 fn record(flow: &Flow, cells: &mut impl Cells) {
-    cells.time("start", flow.start);
-    cells.time("end", flow.end);
+    let timing = flow.source.timing;
+    cells.time("start", timing.has_start().then_some(flow.start));
+    cells.time("end", (timing == Timing::StartAndEnd).then_some(flow.end));
     cells.token("src_ip", Some(flow.src_ip), push_address);
     cells.number::<0>("src_port", flow.ports.map(|ports| ports.src.into()));
     cells.token("dst_ip", Some(flow.dst_ip), push_address);
     cells.number::<0>("dst_port", flow.ports.map(|ports| ports.dst.into()));
-    cells.number::<0>("proto", Some(flow.proto.into()));
-    cells.number::<0>("packets_out", Some(flow.outbound.packets));
-    cells.number::<0>("packets_in", Some(flow.inbound.packets));
-    cells.number::<0>("bytes_out", Some(flow.outbound.bytes));
-    cells.number::<0>("bytes_in", Some(flow.inbound.bytes));
-    cells.token("state", Some(flow.state), |out, state| out.extend(state.as_str().bytes()));
+    cells.number::<0>("proto", flow.proto.map(u64::from));
+    cells.number::<0>("packets_out", flow.outbound.packets.get());
+    cells.number::<0>("packets_in", flow.inbound.packets.get());
+    cells.number::<0>("bytes_out", flow.outbound.bytes.get());
+    cells.number::<0>("bytes_in", flow.inbound.bytes.get());
+    cells.token("state", flow.state, |out, state| out.extend(state.as_str().bytes()));
     cells.token("community_id", flow.community_id(), |out, id| out.extend(id.as_bytes()));
     cells.text("server_name", flow.server_name.as_deref());
     cells.text("dns_query", flow.dns.as_ref().map(|queries| &*queries.longest));
-    cells.number::<0>("continued", Some(flow.continued.into()));
+    cells.number::<0>(
+        "dns_long_queries",
+        flow.dns.as_ref().map(|queries| queries.long_count.into()),
+    );
+    cells.number::<0>("continued", flow.continued.map(u64::from));
 }
 
 fn push_address(out: &mut Vec<u8>, ip: IpAddr) {
@@ -111,27 +120,28 @@ fn push_address(out: &mut Vec<u8>, ip: IpAddr) {
 
 fn totals(flow: &Flow, cells: &mut impl Cells) {
     let nanos = flow.end.abs_diff(flow.start);
-    let per_second = |count: u64| (nanos > 0).then(|| rounded(count as f64 * 1e12 / nanos as f64));
-    cells.number::<3>("duration_ms", Some(micros(nanos)));
-    cells.number::<0>("payload_bytes_out", Some(flow.outbound.payload_bytes));
-    cells.number::<0>("payload_bytes_in", Some(flow.inbound.payload_bytes));
-    cells.number::<3>(
-        "packets_per_second",
-        per_second(flow.outbound.packets + flow.inbound.packets),
-    );
-    cells.number::<3>("bytes_per_second", per_second(flow.outbound.bytes + flow.inbound.bytes));
+    let per_second = |sent: Count, received: Count| {
+        let count = sent.get()?.saturating_add(received.get()?);
+        (nanos > 0).then(|| rounded(count as f64 * 1e12 / nanos as f64))
+    };
+    cells.number::<3>("duration_ms", flow.source.timing.has_duration().then_some(micros(nanos)));
+    cells.number::<0>("payload_bytes_out", flow.outbound.payload_bytes.get());
+    cells.number::<0>("payload_bytes_in", flow.inbound.payload_bytes.get());
+    cells
+        .number::<3>("packets_per_second", per_second(flow.outbound.packets, flow.inbound.packets));
+    cells.number::<3>("bytes_per_second", per_second(flow.outbound.bytes, flow.inbound.bytes));
 }
 
 fn shape(statistics: Option<&Statistics>, cells: &mut impl Cells) {
     let pick = |summary: fn(&Statistics) -> Summary| statistics.map(summary).unwrap_or_default();
-    sizes(summary_names!("size", ""), pick(Statistics::sizes), cells);
-    sizes(summary_names!("size_out", ""), pick(|all| all.sides[0].sizes), cells);
-    sizes(summary_names!("size_in", ""), pick(|all| all.sides[1].sizes), cells);
-    times(summary_names!("gap", "_ms"), pick(|all| all.gaps), cells);
-    times(summary_names!("gap_out", "_ms"), pick(|all| all.sides[0].gaps), cells);
-    times(summary_names!("gap_in", "_ms"), pick(|all| all.sides[1].gaps), cells);
-    times(summary_names!("active", "_ms"), pick(|all| all.active), cells);
-    times(summary_names!("idle", "_ms"), pick(|all| all.idle), cells);
+    sizes(SIZE_NAMES[0], pick(Statistics::sizes), cells);
+    sizes(SIZE_NAMES[1], pick(|all| all.sides[0].sizes), cells);
+    sizes(SIZE_NAMES[2], pick(|all| all.sides[1].sizes), cells);
+    times(TIME_NAMES[0], pick(|all| all.gaps), cells);
+    times(TIME_NAMES[1], pick(|all| all.sides[0].gaps), cells);
+    times(TIME_NAMES[2], pick(|all| all.sides[1].gaps), cells);
+    times(TIME_NAMES[3], pick(|all| all.active), cells);
+    times(TIME_NAMES[4], pick(|all| all.idle), cells);
 }
 
 fn sizes([min, mean, std, max]: [&'static str; 4], bytes: Summary, cells: &mut impl Cells) {
@@ -154,7 +164,7 @@ fn tcp(statistics: Option<&Statistics>, cells: &mut impl Cells) {
             cells.number::<0>(name, statistics.map(|all| all.sides[side].flags[flag].into()));
         }
     }
-    for (side, name) in ["first_window_out", "first_window_in"].into_iter().enumerate() {
+    for (side, name) in WINDOW_NAMES.into_iter().enumerate() {
         cells.number::<0>(
             name,
             statistics.and_then(|all| all.sides[side].first_window).map(u64::from),
@@ -165,15 +175,15 @@ fn tcp(statistics: Option<&Statistics>, cells: &mut impl Cells) {
 fn first_packets(statistics: Option<&Statistics>, cells: &mut impl Cells) {
     let packets = || statistics.map(|all| all.early_packets.iter());
     cells.numbers::<0>(
-        "first_sizes",
+        FIRST_PACKET_NAMES[0],
         packets().map(|all| all.map(|packet| packet.signed_size.unsigned_abs().into())),
     );
     cells.numbers::<0>(
-        "first_directions",
+        FIRST_PACKET_NAMES[1],
         packets().map(|all| all.map(|packet| (packet.signed_size < 0).into())),
     );
     cells.numbers::<3>(
-        "first_gaps_ms",
+        FIRST_PACKET_NAMES[2],
         packets().map(|all| all.map(|packet| packet.gap_micros.into())),
     );
 }
@@ -185,10 +195,10 @@ fn per_second(statistics: Option<&Statistics>, cells: &mut impl Cells) {
             statistics.map(|all| every_second(&all.seconds).map(|counts| pick(&counts))),
         );
     };
-    list("per_second_packets_out", |counts| counts.packets[0].into());
-    list("per_second_packets_in", |counts| counts.packets[1].into());
-    list("per_second_bytes_out", |counts| counts.bytes[0]);
-    list("per_second_bytes_in", |counts| counts.bytes[1]);
+    list(PER_SECOND_NAMES[0], |counts| counts.packets[0].into());
+    list(PER_SECOND_NAMES[1], |counts| counts.packets[1].into());
+    list(PER_SECOND_NAMES[2], |counts| counts.bytes[0]);
+    list(PER_SECOND_NAMES[3], |counts| counts.bytes[1]);
 }
 
 /// Fills in the seconds that had no packets.
@@ -200,7 +210,7 @@ fn every_second(busy: &[SecondCounts]) -> impl Iterator<Item = SecondCounts> {
 }
 
 fn micros(nanos: u64) -> u64 {
-    (nanos + 500) / 1000
+    nanos.saturating_add(500) / 1000
 }
 
 /// Through `i64`, which processors convert in one step.

@@ -1,8 +1,12 @@
 //! What can be wrong with an input.
 
+use std::path::Path;
 use std::{fmt, io};
 
-const ACCEPTED: &str = "flowsift reads pcap and pcapng captures, plain, gzip or zstd";
+use flowsift_table::{BadRows, ReadError, Remarks};
+
+const ACCEPTED: &str = "flowsift reads pcap and pcapng captures, flow logs, NetFlow exports and \
+    tables (CSV, JSON, Parquet, xlsx, ARFF), plain, gzip or zstd";
 
 /// An input that cannot be used.
 #[derive(Debug, thiserror::Error)]
@@ -12,14 +16,63 @@ pub struct Error {
     pub problem: Problem,
 }
 
+impl Error {
+    pub(crate) fn at(path: &Path, problem: impl Into<Problem>) -> Self {
+        Self { input: crate::source::name(path), problem: problem.into() }
+    }
+
+    pub(crate) fn sorting(cause: io::Error) -> Self {
+        Self::at(&std::env::temp_dir(), Problem::Sorting(cause))
+    }
+}
+
 #[derive(Debug, thiserror::Error)]
 pub enum Problem {
     #[error("{0}")]
     Io(#[from] io::Error),
     #[error("is {0}; {ACCEPTED}")]
-    NotACapture(String),
-    #[error("holds no captures; {ACCEPTED}")]
-    EmptyFolder,
+    Unrecognised(String),
+    #[error("is a damaged compressed file ({0}); {ACCEPTED}")]
+    DamagedArchive(String),
+    #[error("is not {0}")]
+    NotAsForced(&'static str),
+    #[error("holds nothing to read as {0}; {ACCEPTED}")]
+    EmptyFolder(&'static str),
+    #[error(transparent)]
+    Table(#[from] ReadError),
+    #[error("has no column '{name}'; its columns are {columns}")]
+    NoColumn { name: String, columns: String },
+    #[error(
+        "has no column that is known to hold {field}, so it gives no flows; if one does, name it \
+        with --map {field}=COLUMN (its columns are {columns})"
+    )]
+    NoAddresses { field: &'static str, columns: String },
+    #[error(
+        "has no column that is known to hold times, and a scan needs them; if one does, name it \
+        with --map start=COLUMN (its columns are {columns})"
+    )]
+    NoTimes { columns: String },
+    #[error("sFlow datagrams carry no time of day, and a scan needs one; give a capture of them")]
+    UntimedExports,
+    #[error("lists no flows{0}")]
+    NoFlows(&'static str),
+    #[error(
+        "cannot keep rows in a temporary file while they are sorted ({0}); TMPDIR chooses its folder"
+    )]
+    Sorting(io::Error),
+}
+
+impl Problem {
+    pub(crate) fn no_column(name: &str, columns: &[String]) -> Self {
+        Self::NoColumn { name: name.into(), columns: Self::listed(columns) }
+    }
+
+    pub(crate) fn listed(columns: &[String]) -> String {
+        const MOST: usize = 12;
+        let shown = columns.iter().take(MOST).map(|name| name.chars().take(40).collect());
+        let more = (columns.len() > MOST).then(|| format!("and {} more", columns.len() - MOST));
+        shown.chain(more).collect::<Vec<String>>().join(", ")
+    }
 }
 
 /// Something that was left out, while the rest was read.
@@ -44,8 +97,28 @@ pub enum Warning {
         input: String,
         packets: u64,
     },
+    BadRows {
+        input: String,
+        count: u64,
+        /// The first few, each with its line.
+        examples: Vec<(u64, String)>,
+    },
+    /// A log or a file of exports whose end could not be read.
+    Unfinished {
+        input: String,
+        cause: String,
+    },
+    /// Something about a table's layout, which lost no row.
+    Remark {
+        input: String,
+        text: String,
+    },
+    /// A file in a folder, or a message among exports.
+    Unreadable {
+        input: String,
+        cause: String,
+    },
     OtherFiles {
-        folder: String,
         count: usize,
         example: String,
     },
@@ -73,15 +146,58 @@ impl fmt::Display for Warning {
                     "{input}: packets without a timestamp ({packets}) took that of the packet before"
                 )
             }
-            Self::OtherFiles { folder, count: 1, example } => {
-                write!(f, "{folder}: skipped 1 file that is not a capture: {example}")
-            }
-            Self::OtherFiles { folder, count, example } => {
+            Self::BadRows { input, count, examples } => {
                 write!(
                     f,
-                    "{folder}: skipped {count} files that are not captures, such as {example}"
-                )
+                    "{input}: skipped {count} bad row{}",
+                    if *count == 1 { "" } else { "s" }
+                )?;
+                let mut marks = [':'].into_iter().chain(std::iter::repeat(';'));
+                examples
+                    .iter()
+                    .zip(&mut marks)
+                    .try_for_each(|((line, cause), mark)| write!(f, "{mark} line {line}: {cause}"))
+            }
+            Self::Unfinished { input, cause } => {
+                write!(f, "{input}: cut off or damaged ({cause}); the rest of it was not read")
+            }
+            Self::Remark { input, text } | Self::Unreadable { input, cause: text } => {
+                write!(f, "{input}: {text}")
+            }
+            Self::OtherFiles { count: 1, example } => {
+                write!(f, "skipped 1 file that adds nothing to the rest: {example}")
+            }
+            Self::OtherFiles { count, example } => {
+                write!(f, "skipped {count} files that add nothing to the rest, such as {example}")
             }
         }
+    }
+}
+
+impl Warning {
+    /// Whether traffic may be missing because of it.
+    pub fn is_loss(&self) -> bool {
+        matches!(
+            self,
+            Self::CutOff { .. }
+                | Self::Damaged { .. }
+                | Self::Unfinished { .. }
+                | Self::BadRows { .. }
+                | Self::Unreadable { .. }
+        )
+    }
+
+    pub(crate) fn about_table(input: &str, bad: &BadRows, remarks: &Remarks) -> Vec<Self> {
+        let input = || input.to_owned();
+        let bad = (bad.count() > 0).then(|| Self::BadRows {
+            input: input(),
+            count: bad.count(),
+            examples: bad.examples().to_vec(),
+        });
+        let unfinished =
+            remarks.cut_off.clone().map(|cause| Self::Unfinished { input: input(), cause });
+        let harmless = Remarks { cut_off: None, ..remarks.clone() }.sentences();
+        let harmless = harmless.into_iter().map(|text| Self::Remark { input: input(), text });
+        harmless.chain(bad).chain(unfinished).collect()
     }
 }

@@ -1,18 +1,40 @@
-//! Captures in, flows out; and flows as the rows of a table.
+//! Captures, logs, flow exports and data sets, as flows or as tables.
 //!
-//! [`Captures`] finds the files behind the paths that a user gave, recognises each by its
-//! content, and reads them all as one stream in time order. [`read_flows`] meters that stream.
-//! [`FlowColumns`] lays flows out for `flowsift_table`.
+//! [`Inputs`] finds the files behind the paths that a user gave, and recognises each by its
+//! content; a [`Schema`] says what the columns of a known log or data set mean. [`read_flows`]
+//! gives them all as one stream of flows in time order: it meters captures, and sorts, pairs and
+//! names the rows of everything else. [`inspect`] tells how each was read. [`FlowColumns`] lays
+//! flows out for `flowsift_table`.
 
+mod assemble;
 mod capture;
 mod captures;
 mod columns;
+mod content;
+mod entry;
 mod error;
+mod exports;
+mod flows;
+mod inputs;
+mod inspect;
+mod intake;
+mod log;
 mod metering;
+mod names;
+mod options;
+mod schema;
+mod sort;
 mod source;
 
-pub use captures::Captures;
 pub use columns::FlowColumns;
 pub use error::{Error, Problem, Warning};
-pub use metering::{Intake, read_flows};
+pub use flows::read_flows;
+pub use inputs::Inputs;
+pub use inspect::{
+    Class, ColumnUse, Dataset, FlowRows, Hints, Inspection, Role, Traffic, Verdict, inspect,
+};
+pub use intake::{ExportCounts, Gap, Gaps, Intake, RowCounts, Unused};
+pub use log::{Field, UnknownField};
+pub use options::{Forced, Options, Purpose};
+pub use schema::Schema;
 pub use source::Progress;

@@ -1,26 +1,15 @@
 //! Runs reading, metering and whatever takes the flows, side by side.
 
-use flowsift_flow::{Batch, DecodeCounts, Decoder, Flow, Harvest, Meter, Sequencer, Timeline};
+use flowsift_flow::{Batch, Decoder, Flow, Harvest, Meter, Sequencer};
 
-use crate::{Captures, Error, Warning};
+use crate::captures::Captures;
+use crate::{Error, Intake};
 
 /// Large enough that threads seldom wait for each other, small enough to stay in the cache.
 const FRAMES_PER_BATCH: usize = 32_768;
 
-/// What was read, and what was not.
-#[derive(Clone, Debug, Default)]
-pub struct Intake {
-    pub captures: usize,
-    pub packets: DecodeCounts,
-    pub timeline: Timeline,
-    pub flows: u64,
-    /// Flows ended early because the flow table was full.
-    pub evicted: u64,
-    pub warnings: Vec<Warning>,
-}
-
 /// Meters the captures, and gives `take` all the flows, in order, a batch at a time.
-pub fn read_flows<E: From<Error> + Send>(
+pub fn meter_captures<E: From<Error> + Send>(
     mut captures: Captures,
     mut meter: Meter,
     mut take: impl FnMut(&[Flow]) -> Result<(), E> + Send,
@@ -57,11 +46,11 @@ pub fn read_flows<E: From<Error> + Send>(
     })?;
 
     Ok(Intake {
-        captures: captures.count(),
         packets: decoder.counts().clone(),
         timeline: decoder.timeline(),
         flows,
         evicted: meter.evicted(),
         warnings: captures.warnings,
+        ..Intake::default()
     })
 }

@@ -6,7 +6,10 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-pub type Stream = Box<dyn Read + Send>;
+pub use flowsift_table::Stream;
+
+/// Enough to tell what a file is.
+const HEAD_BYTES: u64 = 2048;
 
 /// How many bytes have been read, before decompression. Clones share the count.
 #[derive(Clone, Debug, Default)]
@@ -36,24 +39,52 @@ pub fn name(path: &Path) -> String {
     if is_stdin(path) { "standard input".into() } else { path.display().to_string() }
 }
 
-pub fn open(path: &Path, progress: &Progress) -> io::Result<Stream> {
+/// A stream whose first bytes have been looked at.
+pub struct Peeked {
+    pub head: Vec<u8>,
+    /// What cut the head short.
+    pub fault: Option<io::Error>,
+    rest: Stream,
+    pub is_compressed: bool,
+}
+
+impl Peeked {
+    fn new(mut rest: Stream, length: u64, is_compressed: bool) -> Self {
+        let mut head = Vec::new();
+        let fault = rest.by_ref().take(length).read_to_end(&mut head).err();
+        Self { head, fault, rest, is_compressed }
+    }
+
+    /// From the start, with any fault where it was.
+    pub fn into_stream(self) -> Stream {
+        Box::new(Cursor::new(self.head).chain(Failing(self.fault)).chain(self.rest))
+    }
+}
+
+struct Failing(Option<io::Error>);
+
+impl Read for Failing {
+    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+        self.0.take().map_or(Ok(0), Err)
+    }
+}
+
+pub fn open(path: &Path, progress: &Progress) -> io::Result<Peeked> {
     let raw: Stream =
         if is_stdin(path) { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
-    let mut raw = Counted(raw, progress.clone());
-    let mut head = Vec::new();
-    raw.by_ref().take(64).read_to_end(&mut head)?;
-    let (is_gzip, is_zstd) = (infer::archive::is_gz(&head), is_zstd(&head));
-    let whole = Cursor::new(head).chain(raw);
-    Ok(if is_gzip {
-        Box::new(flate2::bufread::MultiGzDecoder::new(BufReader::with_capacity(1 << 17, whole)))
-    } else if is_zstd {
-        let mut decoder = zstd::Decoder::new(whole)?;
+    let raw = Peeked::new(Box::new(Counted(raw, progress.clone())), HEAD_BYTES, false);
+    let decompressed: Stream = if infer::archive::is_gz(&raw.head) {
+        let buffered = BufReader::with_capacity(1 << 17, raw.into_stream());
+        Box::new(flate2::bufread::MultiGzDecoder::new(buffered))
+    } else if is_zstd(&raw.head) {
+        let mut decoder = zstd::Decoder::new(raw.into_stream())?;
         // What `zstd --long=31` writes.
         decoder.window_log_max(31)?;
         Box::new(decoder)
     } else {
-        Box::new(whole)
-    })
+        return Ok(raw);
+    };
+    Ok(Peeked::new(decompressed, HEAD_BYTES, true))
 }
 
 /// A frame, or the skippable frame that `pzstd` puts first.
@@ -61,12 +92,13 @@ fn is_zstd(head: &[u8]) -> bool {
     matches!(head, [0x28, 0xB5, 0x2F, 0xFD, ..] | [0x50..=0x5F, 0x2A, 0x4D, 0x18, ..])
 }
 
-/// What content that is no capture seems to be, to complete "the file is".
-pub fn describe(head: &[u8]) -> String {
+/// What content that cannot be read seems to be, to complete "the file is".
+pub fn describe(head: &[u8]) -> Option<String> {
     match infer::get(head) {
-        _ if head.is_empty() => "empty".into(),
-        Some(kind) => format!("in {} format ({})", kind.extension(), kind.mime_type()),
-        None if !head.contains(&0) => "text, not a capture".into(),
-        None => "binary data of an unknown kind".into(),
+        _ if head.is_empty() => Some("empty".into()),
+        _ if head.starts_with(&[0x0C, 0xA5]) => {
+            Some("in nfcapd's own format (pipe it through `nfdump -r FILE -o csv`)".into())
+        }
+        kind => kind.map(|kind| format!("in {} format ({})", kind.extension(), kind.mime_type())),
     }
 }

@@ -63,7 +63,7 @@ impl Cause {
                 ("template", " or exporter options forgotten to save memory")
             }
             Self::UnknownRate => ("record", " left unscaled for want of a sampling rate"),
-            Self::NoClock => ("sFlow sample", " with no clock, dated 1970 plus the agent's uptime"),
+            Self::NoClock => ("sFlow sample", " with no time of day"),
         }
     }
 }

@@ -1,6 +1,7 @@
-//! Incidents as text for people, as JSON, and as Suricata EVE alerts.
+//! Incidents as text for people, as JSON, and as Suricata EVE alerts; and how inputs were read.
 
 pub mod eve;
+pub mod inspection;
 pub mod json;
 pub mod summary;
 pub mod text;

@@ -4,7 +4,7 @@ use flowsift_detect::Severity;
 use flowsift_detect::words::{count, counted, duration, list, percent};
 use flowsift_engine::{Limit, Scan};
 use flowsift_flow::{Nanos, SECOND};
-use flowsift_ingest::Intake;
+use flowsift_ingest::{Gap, Intake};
 
 use crate::timestamp;
 
@@ -15,8 +15,8 @@ pub fn verdict(scan: &Scan) -> String {
     };
     let (high, medium) = (with(Severity::High), with(Severity::Medium));
     match (high, medium) {
-        _ if scan.intake.packets.frames == 0 => {
-            "Verdict: nothing to judge, as the input holds no packets.".into()
+        _ if amounts(&scan.intake).is_empty() => {
+            "Verdict: nothing to judge, as the input holds no packets or rows.".into()
         }
         _ if scan.intake.flows == 0 => {
             "Verdict: nothing to judge, as the input holds no readable IP traffic.".into()
@@ -54,27 +54,59 @@ fn left_out(scan: &Scan, shown: Severity) -> Vec<String> {
     lines.into_iter().flatten().collect()
 }
 
+/// The packets, rows and records that were read, where there were any.
+fn amounts(intake: &Intake) -> Vec<String> {
+    let records =
+        intake.exports.as_ref().map(|exports| (exports.decoded.records, "exported record"));
+    let others = [(intake.packets.frames, "packet"), (intake.rows.rows, "row")]
+        .into_iter()
+        .filter(|(number, _)| *number > 0);
+    others.chain(records).map(|(number, unit)| counted(number, unit)).collect()
+}
+
 pub fn intake(intake: &Intake) -> Vec<String> {
-    let (packets, flows) =
-        (counted(intake.packets.frames, "packet"), counted(intake.flows, "flow"));
-    let files = if intake.captures > 1 {
-        format!(" from {}", counted(intake.captures as u64, "capture"))
-    } else {
-        String::new()
+    let flows = counted(intake.flows, "flow");
+    let read = match amounts(intake) {
+        amounts if amounts.is_empty() => flows,
+        amounts => format!("{} in {flows}", list(amounts.into_iter(), 0)),
     };
-    let period = intake
-        .timeline
-        .range
-        .map(|(start, end)| format!(", {}", period(start, end)))
-        .unwrap_or_default();
-    let mut lines = vec![format!("Read {packets} in {flows}{files}{period}.")];
-    let skipped: Vec<_> = intake
-        .packets
-        .skipped()
-        .map(|(cause, number)| format!("{} {}", count(number), cause.describe()))
-        .collect();
-    if !skipped.is_empty() {
-        lines.push(format!("Packets in no flow: {}.", skipped.join(", ")));
+    let files =
+        (intake.files > 1).then(|| format!(" from {}", counted(intake.files as u64, "file")));
+    let period = intake.timeline.range.map(|(start, end)| format!(", {}", period(start, end)));
+    let mut lines =
+        vec![format!("Read {read}{}{}.", files.unwrap_or_default(), period.unwrap_or_default())];
+
+    let mut tell = |heading: &str, causes: Vec<String>| {
+        lines.extend((!causes.is_empty()).then(|| format!("{heading}: {}.", causes.join(", "))));
+    };
+    let phrase = |number: u64, cause: &str| format!("{} {cause}", count(number));
+    tell(
+        "Packets in no flow",
+        intake.packets.skipped().map(|(cause, number)| phrase(number, cause.describe())).collect(),
+    );
+    tell(
+        "Rows in no flow",
+        intake.rows.unused().map(|(cause, number)| phrase(number, cause.describe())).collect(),
+    );
+    if let Some(exports) = &intake.exports {
+        let packets = [
+            (exports.partial_packets, "with an export cut short or in fragments"),
+            (exports.other_packets, "without an export"),
+        ];
+        let others = packets
+            .into_iter()
+            .filter(|(number, _)| *number > 0)
+            .map(|(number, how)| format!("{} {how}", counted(number, "packet")));
+        tell(
+            "In the exports",
+            exports.decoded.notes().map(|note| note.text).chain(others).collect(),
+        );
+    }
+    if intake.repeated > 0 {
+        lines.push(format!(
+            "Left out {} that another kind of input had already given.",
+            counted(intake.repeated, "flow")
+        ));
     }
     if intake.evicted > 0 {
         lines.push(format!(
@@ -103,7 +135,7 @@ fn describe(limit: Limit) -> String {
         }
         Limit::OneSided { share } => {
             format!(
-                "the capture is one-sided: {} of the TCP conversations show only one direction",
+                "the traffic is one-sided: {} of the TCP conversations show only one direction",
                 percent(share)
             )
         }
@@ -119,7 +151,8 @@ fn describe(limit: Limit) -> String {
                 counted(clients, "local client")
             )
         }
-        Limit::Incomplete => "part of the input is cut off or damaged".into(),
+        Limit::Incomplete => "part of the input is cut off, damaged or unreadable".into(),
+        Limit::Lacks(gap) => describe_gap(gap).into(),
         Limit::Undecoded { packets } => {
             format!("{} could not be decoded", counted(packets, "packet"))
         }
@@ -128,6 +161,22 @@ fn describe(limit: Limit) -> String {
                 "to bound memory, the history of {} was dropped",
                 counted(channels, "client-server pair")
             )
+        }
+    }
+}
+
+fn describe_gap(gap: Gap) -> &'static str {
+    match gap {
+        Gap::Names => {
+            "no server names (DNS or TLS logs give them), so web traffic is judged mildly"
+        }
+        Gap::Protocols => "no protocols, so flows with ports are taken to be TCP",
+        Gap::Ports => "no ports, so port scans and password guessing may not show",
+        Gap::States => "no TCP flags or states, so failed connections are told by their size",
+        Gap::Sizes => "no sizes for each direction, so password guessing and uploads may not show",
+        Gap::Seconds => "times are rounded to the minute, so quick beacons cannot show",
+        Gap::Unsampled => {
+            "the traffic is sampled, so only large scans, floods and uploads can show"
         }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io::{self, Write};
 
 use flowsift_detect::words::counted;
-use flowsift_detect::{Incident, Severity};
+use flowsift_detect::{Incident, Kind, Severity};
 use flowsift_engine::Scan;
 
 use crate::{printable, summary};
@@ -66,15 +66,20 @@ fn write_incident(out: &mut impl Write, incident: &Incident, style: Style) -> io
         summary::period(incident.start, incident.end),
         counted(incident.flows, "flow")
     );
+    // The Internet's background gets a few lines, so that it cannot push the rest off the screen.
+    let is_crowd =
+        incident.src_ip.is_none() && matches!(incident.kind, Kind::Scan | Kind::BruteForce);
     let reasons = incident
         .reasons
         .iter()
+        .take(if is_crowd { 1 } else { usize::MAX })
         .enumerate()
         .map(|(index, reason)| (if index == 0 { "why" } else { "" }, &reason.text));
     let lines = [("when", &when)]
         .into_iter()
         .chain(reasons)
-        .chain([("outcome", &incident.outcome), ("filter", &incident.filter)]);
+        .chain([("outcome", &incident.outcome)])
+        .chain((!is_crowd).then_some(("filter", &incident.filter)));
     for (title, text) in lines {
         writeln!(out, "     {} {}", style.paint(FAINT, &format!("{title:<8}")), printable(text))?;
     }

@@ -7,7 +7,8 @@ use std::ops::Range;
 use flowsift_synth::{CASES, Generated, Loudness};
 use serde_json::Value;
 
-use crate::program::{incidents, is_shown};
+use crate::loggers;
+use crate::program::{flows, incidents, is_shown};
 
 fn seeds() -> Range<u64> {
     let range = std::env::var("FLOWSIFT_SEEDS").unwrap_or("0..1".into());
@@ -110,4 +111,47 @@ fn anomalies() {
 #[test]
 fn look_alikes_stay_quiet() {
     check(None, |_, _, found| !found.iter().any(is_shown));
+}
+
+/// Logs have no packet statistics and no names, so some cases cannot be told from them.
+#[test]
+fn most_cases_are_told_from_logs_too() {
+    type Logger = fn(&[Value]) -> String;
+    let loggers: [(&str, Logger); 4] = [
+        ("Zeek", loggers::zeek),
+        ("EVE", loggers::eve),
+        ("nfdump", loggers::nfdump),
+        ("VPC", loggers::vpc),
+    ];
+    let mut wrong: [[Vec<&str>; 2]; 4] = Default::default();
+    let mut runs = [0; 2];
+    for (case, seed) in CASES.iter().flat_map(|case| seeds().map(move |seed| (case, seed))) {
+        let generated = case.generate(seed, Loudness::Moderate, true);
+        let (metered, group) = (flows(&generated.pcap, &[]), usize::from(case.expect.is_none()));
+        runs[group] += 1;
+        for ((_, logger), wrong) in loggers.iter().zip(&mut wrong) {
+            let found = incidents(logger(&metered).as_bytes(), &[]);
+            let first = found.first().filter(|first| is_shown(first));
+            let is_right = match case.expect {
+                Some(kind) => {
+                    first.is_some_and(|it| it["kind"] == kind && is_about(it, &generated))
+                }
+                None => first.is_none(),
+            };
+            wrong[group].extend((!is_right).then_some(case.name));
+        }
+    }
+    for ((name, _), [missed, alarms]) in loggers.iter().zip(&wrong) {
+        println!(
+            "{name}: missed {} of {}, alarmed on {} of {}: {missed:?} {alarms:?}",
+            missed.len(),
+            runs[0],
+            alarms.len(),
+            runs[1]
+        );
+    }
+    let are_few = |[missed, alarms]: &[Vec<&str>; 2]| {
+        missed.len() * 5 <= runs[0] && alarms.len() * 5 <= runs[1]
+    };
+    assert!(wrong.iter().all(are_few));
 }

@@ -67,8 +67,8 @@ fn rotated_files_are_one_stream_whatever_their_names() {
     folder.write("ring/latest", "");
     let run = folder.run(&["flows", "ring", "ring/0/cap5"]).succeeded();
     assert!(run.stdout == csv(&sample()));
-    assert!(run.stderr.contains("skipped 2 files that are not captures"), "{}", run.stderr);
-    assert!(run.stderr.contains("from 14 captures"), "{}", run.stderr);
+    assert!(run.stderr.contains("skipped 2 files"), "{}", run.stderr);
+    assert!(run.stderr.contains("from 14 files"), "{}", run.stderr);
 }
 
 #[test]
@@ -115,7 +115,7 @@ fn damage_is_reported_with_its_place() {
         "{}",
         run.stderr
     );
-    assert!(run.stdout.contains("part of the input is cut off or damaged"));
+    assert!(run.stdout.contains("part of the input is cut off, damaged"));
 }
 
 #[test]
@@ -148,10 +148,9 @@ fn a_wrong_file_gets_one_line_that_says_what_it_is() {
     let cases = [
         (Vec::new(), "is empty"),
         (gzip(b""), "is empty"),
-        (b"name,amount\nx,1\n".to_vec(), "is text"),
         (zstd(b"just some words"), "is text"),
         (b"%PDF-1.7\n".to_vec(), "is in pdf format"),
-        (vec![0; 4000], "is binary data"),
+        (vec![0; 4000], "is no table (it is binary"),
         ([&gzip(b"")[..10], &[0xFF; 50]].concat(), "is a damaged compressed file"),
     ];
     for (content, expected) in cases {
@@ -169,7 +168,9 @@ fn a_wrong_file_gets_one_line_that_says_what_it_is() {
     }
     let folder = Folder::new();
     folder.write("notes/a.txt", "words");
-    assert!(folder.run(&["flows", "notes"]).stderr.contains("notes: holds no captures"));
+    assert!(
+        folder.run(&["flows", "notes"]).stderr.contains("notes: holds nothing to read as flows")
+    );
     let missing = folder.run(&["flows", "gone\x1b[2J.pcap"]);
     assert!(missing.status == 2 && missing.stderr.contains("gone\\u{1b}[2J.pcap: "), "{missing:?}");
 }

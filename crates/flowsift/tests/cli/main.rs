@@ -2,9 +2,15 @@
 //! tools, and run only with `--ignored`.
 
 mod captures;
+mod exports;
 mod extra;
 mod generated;
 mod inputs;
+mod inspecting;
+mod log_files;
+mod log_formats;
+mod loggers;
+mod mapping;
 mod outputs;
 mod program;
 mod scanning;

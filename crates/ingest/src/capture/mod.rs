@@ -4,20 +4,18 @@ mod pcap;
 mod pcapng;
 
 use std::io::{self, ErrorKind};
-use std::path::Path;
 
 use flowsift_flow::{Frame, LinkType, Nanos};
 
-use crate::source::{self, Progress, Stream};
-use crate::{Problem, Warning};
+use crate::Warning;
+use crate::source::{Peeked, Stream};
 use pcap::Pcap;
 use pcapng::Pcapng;
 
 const BUFFER_BYTES: usize = 256 * 1024;
 /// Longer records are taken as damage. Wireshark stops at far less for network packets.
 const LONGEST_RECORD: usize = 64 << 20;
-/// Enough to tell what a file is.
-const HEAD_BYTES: usize = 512;
+const FIRST_BUFFER_BYTES: usize = 512;
 
 /// What lies at the start of the unread bytes.
 enum Record<'a> {
@@ -46,35 +44,27 @@ pub struct Capture {
     pub warnings: Vec<Warning>,
 }
 
+pub fn is_capture(head: &[u8]) -> bool {
+    pcap::is_pcap(head) || pcapng::is_pcapng(head)
+}
+
 impl Capture {
-    pub fn open(path: &Path, progress: &Progress) -> Result<Self, Problem> {
-        let mut capture = Self {
-            name: source::name(path),
-            stream: source::open(path, progress)?,
-            container: Container::Pcapng(Pcapng::default()),
-            buffer: vec![0; HEAD_BYTES],
+    pub fn new(name: String, source: Peeked) -> Self {
+        let container = match pcap::is_pcap(&source.head) {
+            true => Container::Pcap(Pcap::default()),
+            false => Container::Pcapng(Pcapng::default()),
+        };
+        Self {
+            name,
+            stream: source.into_stream(),
+            container,
+            buffer: vec![0; FIRST_BUFFER_BYTES],
             unread: 0..0,
             offset: 0,
             packets: 0,
             ending: None,
             warnings: Vec::new(),
-        };
-        while capture.unread.len() < HEAD_BYTES && capture.ending.is_none() {
-            capture.refill();
         }
-        let head = &capture.buffer[capture.unread.clone()];
-        if pcap::is_pcap(head) {
-            capture.container = Container::Pcap(Pcap::default());
-        } else if !pcapng::is_pcapng(head) {
-            return Err(match capture.ending {
-                Some(Err(error)) if error.raw_os_error().is_some() => error.into(),
-                Some(Err(error)) => {
-                    Problem::NotACapture(format!("a damaged compressed file ({error})"))
-                }
-                _ => Problem::NotACapture(source::describe(head)),
-            });
-        }
-        Ok(capture)
     }
 
     /// Gives `take` the frames up to the time `until`, at most `budget` of them. Returns the time

@@ -1,6 +1,8 @@
 //! The extra set: tests on the public data in `FLOWSIFT_DATA`, and against other tools.
 
+mod data_sets;
 mod filters;
+mod logs;
 mod parquet;
 mod scan_cases;
 mod tshark;
@@ -14,13 +16,14 @@ fn data() -> PathBuf {
     Path::new(&folder).canonicalize().unwrap()
 }
 
-/// All the captures under a folder, in order.
+/// All the files under a folder, in order.
+fn files_in(folder: &Path) -> Vec<PathBuf> {
+    let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter();
+    entries.map(|entry| entry.unwrap().into_path()).filter(|path| path.is_file()).collect()
+}
+
 fn captures_in(folder: &Path) -> Vec<PathBuf> {
-    let paths = walkdir::WalkDir::new(folder)
-        .sort_by_file_name()
-        .into_iter()
-        .map(|entry| entry.unwrap().path().to_owned());
-    paths.filter(|path| is_capture(path)).collect()
+    files_in(folder).into_iter().filter(|path| is_capture(path)).collect()
 }
 
 fn is_capture(path: &Path) -> bool {

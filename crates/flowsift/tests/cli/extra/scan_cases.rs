@@ -1,4 +1,4 @@
-//! The capture rows of `scan-cases.tsv`: real attacks that must rank, and quiet captures.
+//! `scan-cases.tsv`: real attacks that must rank, and captures and logs that must stay quiet.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -14,11 +14,8 @@ fn rows() -> Vec<Vec<String>> {
 }
 
 fn events() -> Vec<Vec<String>> {
-    let events: Vec<_> = rows()
-        .into_iter()
-        .filter(|row| row[1] != "quiet" && is_capture(Path::new(&row[0])))
-        .collect();
-    assert!(events.len() >= 4);
+    let events: Vec<_> = rows().into_iter().filter(|row| row[1] != "quiet").collect();
+    assert!(events.len() >= 10);
     events
 }
 
@@ -58,8 +55,11 @@ fn real_attacks_rank_when_merged_into_ordinary_traffic() {
     };
     let folder = Folder::new();
     let (shifted, merged) = (folder.path("shifted.pcapng"), folder.path("merged.pcapng"));
-    let events: Vec<_> =
-        events().into_iter().map(|row| (times(&data().join(&row[0]))[0], row)).collect();
+    let events: Vec<_> = events()
+        .into_iter()
+        .filter(|row| is_capture(Path::new(&row[0])))
+        .map(|row| (times(&data().join(&row[0]))[0], row))
+        .collect();
     for ordinary in captures_in(&data().join("captures/ordinary")) {
         let times = times(&ordinary);
         for ((start, row), moment) in events
@@ -79,13 +79,13 @@ fn real_attacks_rank_when_merged_into_ordinary_traffic() {
 
 #[test]
 #[ignore = "extra: needs FLOWSIFT_DATA"]
-fn ordinary_captures_stay_quiet() {
-    let folders = rows()
-        .into_iter()
-        .filter(|row| row[1] == "quiet" && row[0].contains('*'))
-        .map(|row| data().join(&row[0]));
+fn ordinary_traffic_stays_quiet() {
+    let files = |row: Vec<String>| match data().join(&row[0]) {
+        pattern if row[0].contains('*') => captures_in(pattern.parent().unwrap()),
+        file => vec![file],
+    };
     let captures: Vec<PathBuf> =
-        folders.flat_map(|pattern| captures_in(pattern.parent().unwrap())).collect();
+        rows().into_iter().filter(|row| row[1] == "quiet").flat_map(files).collect();
     let mut with_medium = Vec::new();
     for capture in &captures {
         let found = scan(capture);
@@ -95,6 +95,17 @@ fn ordinary_captures_stay_quiet() {
         );
         with_medium.extend(found.iter().any(is_shown).then_some(capture));
     }
-    println!("{} of {} quiet captures have a medium incident", with_medium.len(), captures.len());
+    println!("{} of {} quiet files have a medium incident", with_medium.len(), captures.len());
     assert!(captures.len() > 50 && with_medium.len() * 10 <= captures.len(), "{with_medium:?}");
+}
+
+#[test]
+#[ignore = "extra: needs FLOWSIFT_DATA"]
+fn a_day_of_an_internet_facing_server_fits_on_one_screen() {
+    for day in 19..=21 {
+        let log = data().join(format!("captures/events/rita-beacon-2024-04-{day}.conn.log.gz"));
+        let screen = Folder::new().run(&["scan", log.to_str().unwrap()]).succeeded().stdout;
+        let height = screen.lines().count();
+        assert!(height <= 25 && screen.contains("beacon: 73.54.23.243"), "{height}\n{screen}");
+    }
 }

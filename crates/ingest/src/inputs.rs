@@ -1,0 +1,227 @@
+//! The files behind the paths that a user gave.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use walkdir::WalkDir;
+
+use crate::captures::Captures;
+use crate::content::Content;
+use crate::log::mapping;
+use crate::schema::Worth;
+use crate::source::{self, Progress};
+use crate::{Error, Options, Problem, Purpose, Warning};
+
+pub struct Inputs {
+    pub(crate) captures: Captures,
+    /// Tables, logs and raw exports, in the order given.
+    pub(crate) others: Vec<Input>,
+    pub(crate) options: Options,
+    pub(crate) purpose: Purpose,
+    pub(crate) progress: Progress,
+    pub(crate) warnings: Vec<Warning>,
+    /// Where each input really is, so that none is read twice.
+    seen: HashSet<PathBuf>,
+    total_bytes: Option<u64>,
+}
+
+pub(crate) struct Input {
+    pub path: PathBuf,
+    pub is_table: bool,
+    /// A pipe cannot be opened again. Regular files stay closed until their turn.
+    content: Option<Content>,
+}
+
+impl Input {
+    pub fn open(
+        &mut self,
+        options: &Options,
+        progress: Option<&Progress>,
+    ) -> Result<Content, Error> {
+        let reopen = || Content::open(&self.path, options, progress);
+        self.content
+            .take()
+            .map_or_else(reopen, Ok)
+            .map_err(|problem| Error::at(&self.path, problem))
+    }
+}
+
+/// An input that has been looked at.
+struct Candidate {
+    path: PathBuf,
+    /// `None` for a pipe.
+    size: Option<u64>,
+    /// A regular file is closed again, as a folder may hold thousands.
+    content: Option<Content>,
+    is_capture: bool,
+    is_table: bool,
+    worth: Worth,
+    /// Why it has no flows.
+    lack: Option<Problem>,
+}
+
+impl Inputs {
+    /// Checks every input before any is read. A path is a file, a folder, or `-`.
+    pub fn open(paths: &[PathBuf], options: Options, purpose: Purpose) -> Result<Self, Error> {
+        let progress = Progress::default();
+        let mut inputs = Self {
+            captures: Captures::new(progress.clone()),
+            others: Vec::new(),
+            options,
+            purpose,
+            progress,
+            warnings: Vec::new(),
+            seen: HashSet::new(),
+            total_bytes: Some(0),
+        };
+        let (mut skipped, mut best, mut first_lack) = (Vec::new(), Worth::Nothing, None);
+        for path in paths {
+            let candidates = match !source::is_stdin(path) && path.is_dir() {
+                true => inputs.choose_in(path, &mut skipped)?,
+                false if inputs.seen.contains(&real_path(path)) => Vec::new(),
+                false => vec![inputs.look_at(path).map_err(|problem| Error::at(path, problem))?],
+            };
+            for mut candidate in candidates {
+                best = best.max(candidate.worth);
+                let lack = candidate.lack.take().filter(|_| purpose != Purpose::Inspection);
+                match lack.map(|problem| Error::at(&candidate.path, problem)) {
+                    // A table that was asked for by name is not passed over.
+                    Some(error) if !matches!(error.problem, Problem::NoFlows(_)) => {
+                        return Err(error);
+                    }
+                    Some(error) if candidate.worth == Worth::Nothing => {
+                        skipped.push(error.input.clone());
+                        first_lack = first_lack.or(Some(error));
+                    }
+                    lack => {
+                        first_lack = first_lack.or(lack);
+                        inputs.add(candidate)?;
+                    }
+                }
+            }
+        }
+        if let Some(error) = first_lack.filter(|_| best <= Worth::Names) {
+            return Err(error);
+        }
+        if let Some(example) = skipped.first().cloned() {
+            inputs.warnings.push(Warning::OtherFiles { count: skipped.len(), example });
+        }
+        Ok(inputs)
+    }
+
+    pub fn count(&self) -> usize {
+        self.captures.count + self.others.len()
+    }
+
+    /// Whether `path` is one of the inputs, under any name.
+    pub fn includes(&self, path: &Path) -> bool {
+        let reads_stdin = self.seen.iter().any(|input| source::is_stdin(input));
+        let redirected = Path::new("/dev/stdin")
+            .canonicalize()
+            .ok()
+            .filter(|file| reads_stdin && file.is_file());
+        path.canonicalize().is_ok_and(|real| self.seen.contains(&real) || Some(real) == redirected)
+    }
+
+    /// `None` where an input is a pipe.
+    pub fn total_bytes(&self) -> Option<u64> {
+        self.total_bytes
+    }
+
+    pub fn progress(&self) -> Progress {
+        self.progress.clone()
+    }
+
+    /// The files worth reading, in a folder and those below it.
+    fn choose_in(
+        &mut self,
+        folder: &Path,
+        skipped: &mut Vec<String>,
+    ) -> Result<Vec<Candidate>, Error> {
+        let (mut found, mut first_error) = (Vec::new(), None);
+        for entry in WalkDir::new(folder).sort_by_file_name() {
+            let entry = entry.map_err(|cause| Error::at(folder, std::io::Error::other(cause)))?;
+            let path = entry.path();
+            if entry.file_type().is_dir() {
+                continue;
+            }
+            // Opening a pipe or a device could wait for ever. Links are followed to files only.
+            match path.is_file().then(|| self.look_at(path)) {
+                Some(Ok(candidate)) => found.push(candidate),
+                Some(Err(Problem::Io(cause))) => return Err(Error::at(path, cause)),
+                Some(Err(problem @ Problem::NoColumn { .. })) => {
+                    first_error = first_error.or(Some(Error::at(path, problem)));
+                    skipped.push(source::name(path));
+                }
+                Some(Err(problem @ (Problem::Table(_) | Problem::DamagedArchive(_)))) => {
+                    let (input, cause) = (source::name(path), format!("skipped: {problem}"));
+                    self.warnings.push(Warning::Unreadable { input, cause });
+                    first_error = first_error.or(Some(Error::at(path, problem)));
+                }
+                _ => skipped.push(source::name(path)),
+            }
+        }
+        let best = found.iter().map(|candidate| candidate.worth).max();
+        let is_inspection = self.purpose == Purpose::Inspection;
+        if best.is_none_or(|best| best == Worth::Nothing && !is_inspection) {
+            let wanted = if is_inspection { "traffic or a table" } else { "flows" };
+            return Err(
+                first_error.unwrap_or_else(|| Error::at(folder, Problem::EmptyFolder(wanted)))
+            );
+        }
+        let is_prose =
+            |candidate: &Candidate| matches!(candidate.lack, Some(Problem::Unrecognised(_)));
+        let is_wanted = |candidate: &Candidate| {
+            is_inspection && !is_prose(candidate)
+                || !is_inspection
+                    && (Some(candidate.worth) == best || candidate.worth == Worth::Names)
+        };
+        let (wanted, others): (Vec<_>, Vec<_>) = found.into_iter().partition(is_wanted);
+        skipped.extend(others.iter().map(|candidate| source::name(&candidate.path)));
+        Ok(wanted)
+    }
+
+    fn look_at(&self, path: &Path) -> Result<Candidate, Problem> {
+        let metadata = if source::is_stdin(path) { None } else { Some(path.metadata()?) };
+        let size = metadata.filter(|metadata| metadata.is_file()).map(|metadata| metadata.len());
+        let content = Content::open(path, &self.options, size.is_none().then_some(&self.progress))?;
+        let (worth, lack) = match &content {
+            Content::Table(reader, schema) => {
+                let file_name = path.file_name().unwrap_or_default().to_string_lossy();
+                schema.worth(reader, &file_name, &mapping::choose(schema, reader, &self.options)?)
+            }
+            _ => (Worth::Flows, None),
+        };
+        let is_capture = matches!(content, Content::Capture(_));
+        let is_table = matches!(content, Content::Table(..));
+        Ok(Candidate {
+            path: path.to_owned(),
+            size,
+            content: size.is_none().then_some(content),
+            is_capture,
+            is_table,
+            worth,
+            lack,
+        })
+    }
+
+    fn add(&mut self, candidate: Candidate) -> Result<(), Error> {
+        let Candidate { path, size, content, is_capture, is_table, .. } = candidate;
+        if !self.seen.insert(real_path(&path)) {
+            return Ok(());
+        }
+        self.total_bytes = self.total_bytes.zip(size).map(|(total, size)| total + size);
+        let mut input = Input { path, is_table, content };
+        if is_capture && let Content::Capture(source) = input.open(&self.options, None)? {
+            let added = self.captures.add(input.path.clone(), source, size.is_some());
+            return added.map_err(|cause| Error::at(&input.path, cause));
+        }
+        self.others.push(input);
+        Ok(())
+    }
+}
+
+fn real_path(path: &Path) -> PathBuf {
+    let real = (!source::is_stdin(path) && path.is_file()).then(|| path.canonicalize().ok());
+    real.flatten().unwrap_or_else(|| path.to_owned())
+}

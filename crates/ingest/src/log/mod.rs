@@ -1,0 +1,85 @@
+//! The rows of a log or table, as entries for sorting.
+
+mod field;
+pub(crate) mod mapping;
+pub(crate) mod row;
+pub(crate) mod values;
+
+use flowsift_table::{BadRows, Reader, Rows};
+
+use crate::entry::{Entry, Origin, Packed};
+use crate::schema::Schema;
+use crate::sort::Sorter;
+use crate::{Intake, Options, Problem, Purpose, RowCounts, Warning};
+pub use field::{Field, UnknownField};
+use mapping::Mapping;
+use row::{Rejection, Row};
+
+/// Names match in any letter case, and whatever parts their words.
+pub(crate) fn is_same_name(one: &str, other: &str) -> bool {
+    fn letters(name: &str) -> impl Iterator<Item = char> {
+        name.chars().filter(|c| c.is_alphanumeric()).map(|c| c.to_ascii_lowercase())
+    }
+    letters(one).eq(letters(other))
+}
+
+pub(crate) fn find_column<'a>(columns: &'a [String], name: &str) -> Option<&'a String> {
+    let exact = columns.iter().find(|column| *column == name);
+    exact.or_else(|| columns.iter().find(|column| is_same_name(column, name)))
+}
+
+pub(crate) struct Log<'a> {
+    pub name: String,
+    pub reader: Reader,
+    pub schema: &'static Schema,
+    pub origin: Origin,
+    pub options: &'a Options,
+    pub purpose: Purpose,
+}
+
+#[derive(Default)]
+struct Block {
+    entries: Packed,
+    counts: RowCounts,
+    bad: BadRows,
+}
+
+impl Log<'_> {
+    pub fn read(self, sorter: &mut Sorter, intake: &mut Intake) -> Result<(), Problem> {
+        let Self { name, reader, schema, origin, options, purpose } = self;
+        let mapping = Mapping::new(schema, &reader, options)?;
+        if purpose == Purpose::Traffic && !mapping.source.timing.has_start() {
+            return Err(Problem::NoTimes { columns: Problem::listed(reader.names()) });
+        }
+        let columns: Vec<&str> = mapping.columns.iter().map(|column| &*column.name).collect();
+        let parse = |rows: Rows<'_>| {
+            let mut block = Block::default();
+            rows.for_each(|line, cells| {
+                let mut take = |entry: Entry| block.entries.push(origin, &entry);
+                let read = cells.map_err(Rejection::Bad).and_then(|cells| {
+                    (schema.read)(&Row { mapping: &mapping, cells, line }, &mut take)
+                });
+                block.counts.rows += 1;
+                match read {
+                    Ok(()) => {}
+                    Err(Rejection::Unused(cause)) => block.counts.add(cause, 1),
+                    Err(Rejection::Bad(cause)) => block.bad.add(line, cause),
+                }
+            });
+            block
+        };
+
+        let (mut rows, mut bad) = (0, BadRows::default());
+        let remarks = reader.stream(&columns, parse, |block| {
+            rows += block.counts.rows;
+            intake.rows.merge(&block.counts);
+            bad.merge(block.bad);
+            bad.check_so_far(rows - bad.count())?;
+            sorter.add(&block.entries).map_err(Problem::Sorting)
+        })?;
+        bad.check(rows - bad.count())?;
+        intake.rows.add(crate::Unused::Bad, bad.count());
+        intake.warnings.extend(Warning::about_table(&name, &bad, &remarks));
+        Ok(())
+    }
+}

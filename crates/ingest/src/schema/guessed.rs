@@ -1,0 +1,241 @@
+//! Any other table, by the names that its columns are likely to have.
+
+use flowsift_flow::State;
+
+use super::{PLAIN, Schema, Take};
+use crate::log::Field::{self, *};
+use crate::log::row::{Read, Row};
+
+/// What `scan --format json` writes has addresses and times too, but lists no flows.
+pub const INCIDENTS: &[&str] = &["rank", "kind", "severity", "score", "filter"];
+
+pub static TABLE: Schema = Schema {
+    name: "table",
+    title: "a table of no known kind",
+    fields: &[
+        (
+            Start,
+            &[
+                "start",
+                "start time",
+                "flow start",
+                "first seen",
+                "bidirectional_first_seen_ms",
+                "time_flow_start_ns",
+                "stime",
+                "event.start",
+                "timestamp",
+                "ts",
+                "date time",
+                "event time",
+                "time generated",
+                "receive time",
+                "time",
+                "date",
+            ],
+        ),
+        (TimeOfDay, &["time", "start time", "time of day"]),
+        (
+            End,
+            &[
+                "end",
+                "end time",
+                "flow end",
+                "last seen",
+                "bidirectional_last_seen_ms",
+                "time_flow_end_ns",
+                "etime",
+                "ltime",
+                "event.end",
+            ],
+        ),
+        (DurationMs, &["duration ms", "duration milliseconds", "duration msec"]),
+        (DurationUs, &["duration us", "duration microseconds"]),
+        (
+            Duration,
+            &[
+                "duration",
+                "dur",
+                "duration s",
+                "duration sec",
+                "duration seconds",
+                "elapsed time (sec)",
+            ],
+        ),
+        (
+            SrcIp,
+            &[
+                "src ip",
+                "source ip",
+                "src addr",
+                "source address",
+                "source ip address",
+                "src ip addr",
+                "sip",
+                "saddr",
+                "client ip",
+                "id.orig_h",
+                "ip.src",
+                "sourceIPv4Address",
+                "src",
+                "source",
+                "client",
+            ],
+        ),
+        (
+            DstIp,
+            &[
+                "dst ip",
+                "dest ip",
+                "destination ip",
+                "dst addr",
+                "dest addr",
+                "destination address",
+                "destination ip address",
+                "dst ip addr",
+                "dip",
+                "daddr",
+                "server ip",
+                "id.resp_h",
+                "ip.dst",
+                "destinationIPv4Address",
+                "dst",
+                "dest",
+                "destination",
+                "server",
+            ],
+        ),
+        (
+            SrcPort,
+            &[
+                "src port",
+                "source port",
+                "sport",
+                "spt",
+                "client port",
+                "id.orig_p",
+                "sourceTransportPort",
+            ],
+        ),
+        (
+            DstPort,
+            &[
+                "dst port",
+                "dest port",
+                "destination port",
+                "dport",
+                "dpt",
+                "server port",
+                "id.resp_p",
+                "destinationTransportPort",
+                "port",
+            ],
+        ),
+        (
+            Proto,
+            &[
+                "proto",
+                "protocol",
+                "ip protocol",
+                "ip proto",
+                "transport",
+                "network.transport",
+                "protocolIdentifier",
+            ],
+        ),
+        (
+            PacketsOut,
+            &[
+                "packets out",
+                "packets sent",
+                "sent packets",
+                "pkts sent",
+                "sent pkt",
+                "src packets",
+                "source packets",
+                "spkts",
+                "src pkts",
+                "src2dst_packets",
+                "orig_pkts",
+                "packets",
+                "pkts",
+                "packetDeltaCount",
+            ],
+        ),
+        (
+            PacketsIn,
+            &[
+                "packets in",
+                "packets received",
+                "received packets",
+                "pkts received",
+                "rcvd pkt",
+                "dst packets",
+                "destination packets",
+                "dpkts",
+                "dst pkts",
+                "dst2src_packets",
+                "resp_pkts",
+            ],
+        ),
+        (
+            BytesOut,
+            &[
+                "bytes out",
+                "bytes sent",
+                "sent bytes",
+                "sent byte",
+                "src bytes",
+                "source bytes",
+                "sbytes",
+                "src2dst_bytes",
+                "orig_ip_bytes",
+                "bytes",
+                "octets",
+                "octetDeltaCount",
+            ],
+        ),
+        (
+            BytesIn,
+            &[
+                "bytes in",
+                "bytes received",
+                "received bytes",
+                "rcvd byte",
+                "dst bytes",
+                "destination bytes",
+                "dbytes",
+                "dst2src_bytes",
+                "resp_ip_bytes",
+            ],
+        ),
+        (PayloadOut, &["payload bytes out", "orig_bytes"]),
+        (PayloadIn, &["payload bytes in", "resp_bytes"]),
+        (Field::State, &["conn state", "state"]),
+        (FlagsOut, &["tcp flags out", "tcp flags"]),
+        (FlagsIn, &["tcp flags in"]),
+        (ServerName, &["server name", "sni", "requested_server_name"]),
+    ],
+    read,
+    labels: &[
+        "label",
+        "class",
+        "target",
+        "class1",
+        "is_fraud",
+        "fraud",
+        "is_outlier",
+        "is_anomaly",
+        "attack_cat",
+        "attack",
+    ],
+    identifiers: &["uid", "uuid", "index", "Unnamed: 0"],
+    ..PLAIN
+};
+
+pub fn read(row: &Row<'_>, take: Take<'_>) -> Read<()> {
+    let mut flow = row.flow()?;
+    // Tables disagree on what ICMP's ports mean, so they are left out.
+    flow.state = row.text(Field::State).and_then(State::from_name);
+    row.entry(flow).map(take)
+}

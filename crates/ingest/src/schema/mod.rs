@@ -1,0 +1,194 @@
+//! The logs and data sets that flowsift knows by their columns.
+
+mod argus;
+mod cicids;
+mod eve;
+mod guessed;
+mod kdd;
+mod nfdump;
+mod nprobe;
+mod own;
+mod sightings;
+mod unsw;
+mod vpc;
+mod westermo;
+mod zeek;
+
+use std::borrow::Cow;
+
+use flowsift_flow::{Flow, Nanos, Volume};
+use flowsift_table::{Container, DateOrder, Kind, Reader};
+
+use crate::Problem;
+use crate::entry::Entry;
+use crate::log::row::{Read, Row};
+use crate::log::{Field, find_column};
+
+pub type Take<'a> = &'a mut dyn FnMut(Entry);
+
+/// What a kind of file holds. Column names match loosely: `Src IP` is `src_ip`.
+pub struct Schema {
+    /// For `--as`.
+    pub name: &'static str,
+    pub title: &'static str,
+    /// It is recognised by having all the columns of any one list.
+    signatures: &'static [&'static [&'static str]],
+    /// The columns' names, if this is such a file without its header.
+    headerless: fn(&Reader) -> Option<&'static str>,
+    pub(crate) fields: &'static [(Field, &'static [&'static str])],
+    /// Columns that `read` takes by their position, after those of the fields.
+    pub(crate) further_columns: fn() -> Vec<&'static str>,
+    /// In JSON or Zeek's format, a row may have columns that the first rows lack.
+    pub(crate) has_varying_rows: bool,
+    pub(crate) is_one_way: bool,
+    pub(crate) read: fn(&Row<'_>, Take<'_>) -> Read<()>,
+    /// The first of these that a file has is its label. The others give that away.
+    pub(crate) labels: &'static [&'static str],
+    /// Besides addresses and times.
+    pub(crate) identifiers: &'static [&'static str],
+    /// Columns whose values could suggest another kind.
+    pub(crate) kinds: (Kind, &'static [&'static str]),
+    /// The class that a label stands for. An empty label is `""`.
+    pub(crate) class: fn(&str) -> Cow<'_, str>,
+    date_order: Option<DateOrder>,
+    /// Corrects the times as the file has them.
+    pub(crate) true_time: Option<fn(Nanos) -> Nanos>,
+}
+
+/// The more particular come first.
+pub static ALL: [&Schema; 12] = [
+    &own::FLOWS,
+    &zeek::ZEEK,
+    &eve::EVE,
+    &argus::ARGUS,
+    &nfdump::NFDUMP,
+    &vpc::VPC,
+    &kdd::NSL_KDD,
+    &unsw::UNSW_NB15,
+    &cicids::CICIDS,
+    &westermo::WESTERMO,
+    &nprobe::NPROBE,
+    &guessed::TABLE,
+];
+
+const PLAIN: Schema = Schema {
+    name: "",
+    title: "",
+    signatures: &[],
+    headerless: |_| None,
+    fields: &[],
+    further_columns: Vec::new,
+    has_varying_rows: false,
+    is_one_way: false,
+    read: |row, take| row.entry(row.flow()?).map(take),
+    labels: &["label"],
+    identifiers: &[],
+    kinds: (Kind::Number, &[]),
+    class: |label| label.into(),
+    date_order: None,
+    true_time: None,
+};
+
+/// What a file can give to `scan` and `flows`. In a folder, only the best kind present is read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Worth {
+    Nothing,
+    /// Names for the flows beside it, and no flows.
+    Names,
+    UntimedFlows,
+    /// Flows that may well have been made from the other files there.
+    DerivedFlows,
+    Flows,
+}
+
+impl Schema {
+    /// Finds out what `reader` holds, unless `forced` says, and names its columns if it has no header.
+    pub(crate) fn of(reader: &mut Reader, forced: Option<&'static Self>) -> &'static Self {
+        let candidates = || {
+            ALL.into_iter().filter(|schema| forced.is_none_or(|forced| forced.name == schema.name))
+        };
+        if !reader.has_header()
+            && let Some(names) = candidates().find_map(|schema| (schema.headerless)(reader))
+        {
+            reader.rename(names.split_whitespace().map(String::from).collect());
+        }
+        let fits =
+            |schema: &&Self| schema.signatures.iter().any(|columns| has_all(reader, columns));
+        let fallback =
+            if reader.container() == Container::Zeek { &zeek::ZEEK } else { &guessed::TABLE };
+        let schema = forced.or_else(|| candidates().find(fits)).unwrap_or(fallback);
+        schema.date_order.into_iter().for_each(|order| reader.set_date_order(order));
+        schema
+    }
+
+    /// Whether its columns are known only by the names that such columns often have.
+    pub fn is_guessed(&self) -> bool {
+        self.name == guessed::TABLE.name
+    }
+
+    /// With the reason, where it has no flows.
+    pub(crate) fn worth(
+        &self,
+        reader: &Reader,
+        file_name: &str,
+        fields: &[(Field, String)],
+    ) -> (Worth, Option<Problem>) {
+        let has = |wanted| fields.iter().any(|(field, _)| *field == wanted);
+        let no_address = [Field::SrcIp, Field::DstIp].into_iter().find(|&field| !has(field));
+        if self.name == zeek::ZEEK.name {
+            let worth = zeek::worth(reader, file_name);
+            (
+                worth,
+                (worth != Worth::Flows).then_some(Problem::NoFlows(
+                    "; of Zeek's logs, give the conn log or the whole folder",
+                )),
+            )
+        } else if reader.names().len() == 1 && reader.container() == Container::Delimited {
+            (Worth::Nothing, Some(Problem::Unrecognised("text without columns".into())))
+        } else if let Some(field) = no_address.and_then(Field::name) {
+            (
+                Worth::Nothing,
+                Some(Problem::NoAddresses { field, columns: Problem::listed(reader.names()) }),
+            )
+        } else if has_all(reader, guessed::INCIDENTS) {
+            (Worth::Nothing, Some(Problem::NoFlows(", but incidents")))
+        } else if !has(Field::Start) && !has(Field::End) {
+            (Worth::UntimedFlows, None)
+        } else if self.is_guessed() || self.name == own::FLOWS.name {
+            (Worth::DerivedFlows, None)
+        } else {
+            (Worth::Flows, None)
+        }
+    }
+}
+
+fn has_all(reader: &Reader, columns: &[&str]) -> bool {
+    columns.iter().all(|name| find_column(reader.names(), name).is_some())
+}
+
+/// The first row of a file that has `width` columns, as text.
+fn first_row(reader: &Reader, width: usize) -> Option<Vec<String>> {
+    let first =
+        |name: &String| reader.sample(name).first().map(ToString::to_string).unwrap_or_default();
+    (reader.names().len() == width).then(|| reader.names().iter().map(first).collect())
+}
+
+/// For sources that count whole frames: takes off the Ethernet headers.
+fn keep_ip_bytes(flow: &mut Flow, total_packets: Option<u64>) {
+    const ETHERNET_HEADER: u64 = 14;
+    const SHORTEST_FRAME: u64 = ETHERNET_HEADER + 20;
+    let convert = |volume: &mut Volume, guess: Option<u64>| {
+        let Some((bytes, packets)) = volume.bytes.get().zip(volume.packets.get().or(guess)) else {
+            return 0;
+        };
+        let packets = packets.min(bytes / SHORTEST_FRAME);
+        volume.bytes = (bytes - packets * ETHERNET_HEADER).into();
+        packets
+    };
+    // Where only the total is known, the side that sent less is taken to have up to half.
+    let mut sides = [&mut flow.outbound, &mut flow.inbound];
+    sides.sort_by_key(|volume| volume.bytes.get());
+    let [lesser, greater] = sides;
+    let counted = convert(lesser, total_packets.map(|total| total / 2));
+    convert(greater, total_packets.map(|total| total.saturating_sub(counted)));
+}
