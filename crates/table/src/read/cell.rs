@@ -103,10 +103,11 @@ pub(crate) fn decode(text: &[u8], encoding: impl FnOnce() -> &'static Encoding) 
     str::from_utf8(text).map_or_else(|_| encoding().decode_without_bom_handling(text).0, Cow::from)
 }
 
-/// A column's or a category's name, the same whether accents were typed apart (as on macOS) or not.
+/// A column's or a category's name, the same whether accents were typed apart (as on macOS) or
+/// spaces do not break.
 pub(crate) fn decode_name(cell: Cell, encoding: &'static Encoding) -> String {
     match cell {
-        Cell::Text(text) => decode(text, || encoding).trim().nfc().collect(),
+        Cell::Text(text) => decode(text, || encoding).trim().replace('\u{a0}', " ").nfc().collect(),
         _ => cell.to_string(),
     }
 }

@@ -1,5 +1,6 @@
 //! A block of rows, split into cells. Every format is read into this shape.
 
+use super::values::Window;
 use super::{Cell, Remarks};
 
 /// Where a cell is: a range of the grid's text, or one of its typed values.
@@ -25,18 +26,38 @@ impl Span {
         text.get(self.start as usize..self.end as usize).unwrap_or_default()
     }
 
+    /// The text from here on, and how much of it is the cell. `None` near the end of the text.
+    #[inline(always)]
+    pub fn window(self, text: &[u8]) -> Option<(&Window, usize)> {
+        let start = self.start as usize;
+        let window = text.get(start..start.checked_add(size_of::<Window>())?)?.first_chunk()?;
+        Some((window, self.end.wrapping_sub(self.start) as usize))
+    }
+
     #[inline(always)]
     pub fn cell(self, text: &[u8]) -> Cell<'_> {
         Cell::from_text(self.of(text))
     }
 }
 
+/// For each wanted column, which field of a row it is.
+pub(crate) struct Positions {
+    pub all: Vec<Option<usize>>,
+    are_in_order: bool,
+}
+
+impl FromIterator<Option<usize>> for Positions {
+    fn from_iter<I: IntoIterator<Item = Option<usize>>>(positions: I) -> Self {
+        let all: Vec<_> = positions.into_iter().collect();
+        Self { are_in_order: all.iter().copied().eq((0..all.len()).map(Some)), all }
+    }
+}
+
 /// The columns that a caller asked for.
-#[derive(Default)]
 pub(crate) struct Wanted {
     pub names: Vec<String>,
     /// Where each is in a format whose columns are fixed.
-    pub positions: Vec<Option<usize>>,
+    pub positions: Positions,
     /// Whether columns that turn up on the way are added, as [`Grid::new_names`].
     pub takes_new: bool,
 }
@@ -92,9 +113,13 @@ impl Grid {
     }
 
     #[inline]
-    pub fn push_row(&mut self, line: u64, fields: &[Span], positions: &[Option<usize>]) {
-        let pick = |position: &Option<usize>| position.and_then(|at| fields.get(at).copied());
-        self.spans.extend(positions.iter().map(|position| pick(position).unwrap_or(Span::MISSING)));
+    pub fn push_row(&mut self, line: u64, fields: &[Span], positions: &Positions) {
+        match fields.get(..positions.all.len()) {
+            Some(fields) if positions.are_in_order => self.spans.extend_from_slice(fields),
+            _ => self.spans.extend(positions.all.iter().map(|position| {
+                position.and_then(|at| fields.get(at).copied()).unwrap_or(Span::MISSING)
+            })),
+        }
         self.lines.push(line);
     }
 
@@ -107,7 +132,7 @@ impl Grid {
     }
 
     pub fn column_spans(&self, column: usize) -> impl ExactSizeIterator<Item = Span> {
-        self.spans.chunks_exact(self.width.max(1)).map(move |row| row[column])
+        self.spans.get(column..).unwrap_or_default().iter().step_by(self.width.max(1)).copied()
     }
 
     pub fn column(&self, column: usize) -> impl ExactSizeIterator<Item = Cell<'_>> {

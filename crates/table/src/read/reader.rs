@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use super::formats::{self, Opened};
-use super::grid::Wanted;
+use super::grid::{Positions, Wanted};
 use super::values::{Census, Evidence, Meaning};
 use super::{
     Cell, Container, DateOrder, Input, Kind, Options, ReadError, Remarks, Rows, Spelling, pipeline,
@@ -86,8 +86,8 @@ impl Reader {
         parse: impl Fn(Rows<'_>) -> T + Sync,
         take: impl FnMut(T) -> Result<(), E> + Send,
     ) -> Result<Remarks, E> {
-        let positions: Vec<_> = columns.iter().map(|name| self.position(name)).collect();
-        let names = (columns.iter().zip(&positions))
+        let positions: Positions = columns.iter().map(|name| self.position(name)).collect();
+        let names = (columns.iter().zip(&positions.all))
             .map(|(name, at)| at.map_or(*name, |at| &self.opened.names[at]).to_owned())
             .collect();
         let wanted = Wanted { names, positions, takes_new: false };

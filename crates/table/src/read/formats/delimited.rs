@@ -126,7 +126,7 @@ impl Delimited {
             |pair: &[Span]| is_digit(pair[0].of(text).last()) && is_digit(pair[1].of(text).first());
         let advice = match self.dialect.separator {
             b',' if fields.len() > self.width && fields.windows(2).any(splits_number) => {
-                "; a number with a decimal or thousands comma needs quotes, or another separator"
+                "; a number with a decimal or thousands comma needs quotes, or another separator (see --separator)"
             }
             _ => "",
         };

@@ -47,24 +47,31 @@ impl Dialect {
     ) {
         let mut fields = Vec::new();
         let (mut start, mut window, mut inner_lines) = (0, 0, 0);
-        // The content of the current field, if it is quoted.
-        let mut quoted = None;
+        let mut has_last_field = false;
         while window <= text.len() {
-            let mut marks = self.marks(text, window);
+            let (mut separators, mut others) = self.marks(text, window);
             let mut next_window = window + 64;
-            while marks != 0 {
-                let at = window + marks.trailing_zeros() as usize;
-                marks &= marks - 1;
-                let byte = text.get(at).copied().unwrap_or(b'\n');
-                if byte == self.separator {
-                    fields.push(quoted.take().unwrap_or(Span::new(start, at)));
-                    start = at + 1;
-                } else if byte == b'\n' {
-                    if at >= text.len() && start >= text.len() && fields.is_empty() {
+            loop {
+                let mut before = separators & others.wrapping_sub(1) & !others;
+                separators ^= before;
+                fields.extend((0..before.count_ones()).map(|_| {
+                    let at = window + before.trailing_zeros() as usize;
+                    before &= before.wrapping_sub(1);
+                    Span::new(std::mem::replace(&mut start, at + 1), at)
+                }));
+                if others == 0 {
+                    break;
+                }
+                let at = window + others.trailing_zeros() as usize;
+                others &= others - 1;
+                if text.get(at).is_none_or(|&byte| byte == b'\n') {
+                    if start >= text.len() && fields.is_empty() {
                         return;
                     }
-                    let end = at - usize::from(at > start && text[at - 1] == b'\r');
-                    fields.push(quoted.take().unwrap_or(Span::new(start, end)));
+                    if !std::mem::take(&mut has_last_field) {
+                        let end = at - usize::from(at > start && text[at - 1] == b'\r');
+                        fields.push(Span::new(start, end));
+                    }
                     if self.separator == b' ' {
                         fields.retain(|field| field.start != field.end || is_quoted(text, *field));
                     }
@@ -74,40 +81,44 @@ impl Dialect {
                     fields.clear();
                     (start, line, inner_lines) = (at + 1, line + 1 + inner_lines, 0);
                 } else if self.opens_field(text, at)
-                    && let Quoted::Closed { closing, field_end, is_simple } =
+                    && let Quoted::Closed { mut closing, field_end, is_simple } =
                         self.quoted(text, at, true)
                 {
-                    let mut end = closing;
                     if !is_simple {
                         inner_lines += count_lines(&text[at..closing]);
-                        end = at + 1 + undouble(&mut text[at + 1..closing], self.quote);
+                        closing = at + 1 + undouble(&mut text[at + 1..closing], self.quote);
                     }
-                    quoted = Some(Span::new(at + 1, end));
-                    if field_end >= window + 64 {
-                        next_window = field_end;
+                    fields.push(Span::new(at + 1, closing));
+                    has_last_field = text.get(field_end) != Some(&self.separator);
+                    start = field_end + usize::from(!has_last_field);
+                    if start >= window + 64 {
+                        next_window = start;
                         break;
                     }
-                    marks &= u64::MAX << (field_end - window);
+                    let ahead = u64::MAX << (start - window);
+                    (separators, others) = (separators & ahead, others & ahead);
                 }
             }
             window = next_window;
         }
     }
 
-    /// A bit for each separator, quote and line break in 64 bytes. The end counts as a line break.
+    /// For 64 bytes, a bit for each separator, and one for each quote or line break. The end of the
+    /// text counts as a line break.
     #[inline(always)]
-    fn marks(self, text: &[u8], start: usize) -> u64 {
-        let rest = &text[start..];
-        let window = rest.first_chunk().copied().unwrap_or_else(|| {
-            let mut padded = [b'\n'; 64];
+    fn marks(self, text: &[u8], start: usize) -> (u64, u64) {
+        let (rest, mut padded) = (&text[start..], [b'\n'; 64]);
+        let window = rest.first_chunk().unwrap_or_else(|| {
             padded[..rest.len()].copy_from_slice(rest);
-            padded
+            &padded
         });
-        window.as_chunks().0.iter().enumerate().fold(0, |marks, (index, lane)| {
+        let (mut separators, mut others) = (0, 0);
+        for (index, lane) in window.as_chunks().0.iter().enumerate() {
             let equal = |byte| u8x16::from_array(*lane).simd_eq(u8x16::splat(byte));
-            let found = equal(self.separator) | equal(self.quote) | equal(b'\n');
-            marks | u64::from(found.to_bitmask()) << (16 * index)
-        })
+            separators |= u64::from(equal(self.separator).to_bitmask()) << (16 * index);
+            others |= u64::from((equal(self.quote) | equal(b'\n')).to_bitmask()) << (16 * index);
+        }
+        (separators & !others, others)
     }
 
     fn is_padding(self, byte: u8) -> bool {

@@ -101,7 +101,9 @@ impl Members {
         let mut next_key = parser.next_object_bytes()?;
         while let Some(key) = next_key {
             self.path.truncate(prefix);
-            self.path.extend_from_slice(key.trim_ascii());
+            let decoded = unescape(key);
+            self.path
+                .extend_from_slice(decoded.as_ref().map_or(key, String::as_bytes).trim_ascii());
             let target = self.targets.get(&self.path).copied().unwrap_or_default();
             let (value, takes_new) = (parser.peek()?, self.new_names.is_some());
             if value == Peek::Object
@@ -144,13 +146,20 @@ impl Members {
             let end = if value == Peek::Null { start } else { offset + parser.current_index() };
             return Ok(Span::new(start, end));
         }
-        let raw = parser.slice_to_current(parser.current_index()).as_ptr();
-        let string = parser.known_bytes()?;
-        if string.as_ptr() == raw.wrapping_add(1) {
-            return Ok(Span::new(start + 1, start + 1 + string.len()));
-        }
+        let raw = parser.known_bytes()?;
+        let Some(string) = unescape(raw) else {
+            return Ok(Span::new(start + 1, start + 1 + raw.len()));
+        };
         let start = self.block_length + self.unescaped.len();
-        self.unescaped.extend_from_slice(string);
+        self.unescaped.extend_from_slice(string.as_bytes());
         Ok(Span::new(start, start + string.len()))
     }
+}
+
+/// `None` if the string is best left as it is. jiter's own decoding would refuse a whole row
+/// over one byte that is not UTF-8.
+#[inline]
+fn unescape(raw: &[u8]) -> Option<String> {
+    let has_escapes = raw.iter().fold(false, |found, &byte| found | (byte == b'\\'));
+    has_escapes.then(|| Some(Jiter::new(&[b"\"", raw, b"\""].concat()).next_str().ok()?.into()))?
 }

@@ -11,6 +11,7 @@ use crate::{Cell, ReadError, Spelling};
 /// How many rows, blank ones aside, are looked at to find the header.
 pub const TOP_ROWS: usize = 100;
 pub const MAX_FOOTER_ROWS: usize = 10;
+const MAX_UNIT: usize = 5;
 const TOTALS: [&str; 8] =
     ["total", "totals", "grand total", "sum", "summary", "summe", "gesamt", "totaal"];
 
@@ -45,8 +46,8 @@ impl Row<'_> {
         }
     }
 
-    fn is_comment(&self) -> bool {
-        self.first_text().starts_with(b"#") || self.first_text().starts_with(b"//")
+    pub fn is_comment(&self) -> bool {
+        ["#", "//", "```"].iter().any(|start| self.first_text().starts_with(start.as_bytes()))
     }
 
     /// Whether it has only words, or numbers that count columns (0, 1, 2) or years.
@@ -61,6 +62,12 @@ impl Row<'_> {
             }
             _ => false,
         })
+    }
+
+    /// Stricter than `could_be_names`, for where a row of data with a stray word would also do.
+    fn are_all_names(&self) -> bool {
+        let is_name = |cell: &Cell| matches!(cell, Cell::Text([first, ..]) if first.is_ascii_alphabetic() || *first > 127);
+        self.cells.iter().all(|cell| cell.is_missing() || is_name(cell))
     }
 
     /// How many of its words stand above a column of nothing but values.
@@ -106,9 +113,12 @@ impl Outline {
         let (names, below) = (&rows[header], &rows[header + 1..]);
         let used = below.iter().filter(|row| row.cells.len() == width).map(Row::extent).max();
         let count = names.extent().max(used.unwrap_or(0)).min(names.cells.len());
-        let has_units = below
-            .split_first()
-            .is_some_and(|(row, below)| !row.has_values() && row.words_above_values(below) >= 2);
+        let has_units = below.split_first().is_some_and(|(row, below)| {
+            let is_unit = |cell: &Cell| !matches!(cell, Cell::Text(text) if text.len() > MAX_UNIT);
+            let (units, has_blanks) = (row.words_above_values(below), row.filled() < count);
+            !row.has_values()
+                && (units > 1 || (units == 1 && has_blanks && row.cells.iter().all(is_unit)))
+        });
         let first_data = header + 1 + usize::from(has_units);
         Ok(Self { header: Some(header), first_data, names: decoded(&names.cells[..count]) })
     }
@@ -133,14 +143,21 @@ fn find_header(rows: &[Row], top: usize) -> Option<usize> {
     let width = usual_width(rows);
     let (mut header, mut fullest) = (None::<usize>, 0);
     for (index, row) in rows.iter().enumerate() {
-        if row.is_comment() && (row.cells.len() != width || row.filled() == 1) {
+        let (filled, below) = (row.filled(), &rows[index + 1..]);
+        let is_apart = below.first().is_some_and(|next| next.line > row.line + 1);
+        let is_comment = row.is_comment() && (row.cells.len() != width || filled == 1);
+        if is_comment || (is_apart && row.extent() > width) {
             continue;
         }
-        let (filled, below) = (row.filled(), &rows[index + 1..]);
         let heads_values = || row.words_above_values(below) > 0;
         let follows_gap = (1..10).contains(&index) && rows[index - 1].line + 1 < row.line;
         let stands_out = match header {
-            _ if filled == fullest => follows_gap && heads_values(),
+            // A row of group names may stand above the names.
+            _ if filled == fullest => {
+                (follows_gap || (index == top + 1 && width > 1))
+                    && row.are_all_names()
+                    && heads_values()
+            }
             _ if filled < fullest => false,
             None => true,
             Some(above) => index == top || filled >= 2 * rows[above].filled() || heads_values(),
@@ -148,7 +165,10 @@ fn find_header(rows: &[Row], top: usize) -> Option<usize> {
         let could_be_names = || {
             row.could_be_names() || (index == top && row.words_above_values(below) * 2 >= filled)
         };
-        if stands_out && (index >= top || filled > 1) && could_be_names() {
+        if stands_out
+            && (index >= top || filled > 1 || (width == 2 && index + 1 == top && !is_apart))
+            && could_be_names()
+        {
             header = Some(index);
         }
         fullest = fullest.max(filled);
@@ -176,7 +196,8 @@ pub fn footer_line(rows: &[Row], width: usize) -> Option<u64> {
         let is_total = TOTALS.iter().any(|total| total.as_bytes().eq_ignore_ascii_case(label));
         let is_words = !text.first().is_none_or(u8::is_ascii_digit) && !row.has_values();
         let is_phrase = text.contains(&b' ') || text.starts_with(b"```");
-        let is_note = row.filled() == 1 && is_words && is_phrase && (!fits || width > 3);
+        let is_note =
+            row.filled() == 1 && is_words && is_phrase && (!fits || width > 3 || row.is_comment());
         let is_usual = || rows.iter().filter(|other| other.first_text() == text).count() > 1;
         if (is_total && width > 1 && !is_usual()) || is_note {
             start = Some(row.line);

@@ -74,6 +74,7 @@ impl Groups {
             let open = |at: usize| Ok((self.columns[at].clone(), group.get_column_reader(at)?));
             self.readers = wanted
                 .positions
+                .all
                 .iter()
                 .map(|at| at.map(open).transpose())
                 .collect::<ParquetResult<_>>()?;

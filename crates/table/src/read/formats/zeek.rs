@@ -82,7 +82,7 @@ impl Section {
         names: &[String],
         grid: &mut Grid,
     ) -> u64 {
-        let positions: Vec<_> =
+        let positions =
             names.iter().map(|name| self.names.iter().position(|own| own == name)).collect();
         let mut next_line = line;
         Dialect::unquoted(self.separator).split(

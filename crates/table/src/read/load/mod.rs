@@ -6,9 +6,11 @@
 mod counts;
 mod lexicon;
 mod packed;
+mod parse;
 mod piece;
 mod plan;
 mod profile;
+mod recent;
 mod summary;
 mod table;
 mod tally;
@@ -19,7 +21,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use foldhash::HashMap;
 use rayon::prelude::*;
 
-use self::piece::{Piece, Scratch};
+use self::parse::Scratch;
+use self::piece::Piece;
 pub use self::plan::Plan;
 use self::plan::Recipe;
 pub use self::profile::{ColumnProfile, Level, Profile, Strays};

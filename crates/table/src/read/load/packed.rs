@@ -40,8 +40,7 @@ impl Packed {
 
     pub fn from_codes(codes: &[u32], largest: usize) -> Self {
         match largest {
-            0 => Self::Same(0.0, codes.len()),
-            1..256 => Self::U8(codes.iter().map(|&code| code as u8).collect()),
+            ..256 => Self::U8(codes.iter().map(|&code| code as u8).collect()),
             256..65_536 => Self::U16(codes.iter().map(|&code| code as u16).collect()),
             _ => Self::I32(codes.iter().map(|&code| code as i32).collect()),
         }

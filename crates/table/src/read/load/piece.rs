@@ -1,15 +1,11 @@
 //! One column of one block.
 
-use std::sync::atomic::Ordering::Relaxed;
-
 use super::Summary;
-use super::counts::{Counts, Seen, count, count_bytes};
-use super::lexicon::{Lexicon, Texts};
+use super::counts::{Counts, Seen};
+use super::lexicon::Texts;
 use super::packed::Packed;
-use super::plan::Recipe;
-use crate::read::grid::Grid;
-use crate::read::values::{Meaning, short_number};
-use crate::{Cell, Kind};
+use crate::Cell;
+use crate::read::values::Meaning;
 
 pub(super) const NO_TIME: i64 = i64::MIN;
 
@@ -28,7 +24,7 @@ pub(super) enum Value {
 }
 
 impl Value {
-    fn number(value: f64) -> Option<Self> {
+    pub fn number(value: f64) -> Option<Self> {
         // Adding zero makes -0 and 0 the same.
         (!value.is_nan()).then(|| Self::NumberBits((value + 0.0).to_bits()))
     }
@@ -76,144 +72,7 @@ pub(super) struct Findings {
     pub time_range: Option<(i64, i64)>,
 }
 
-#[derive(Default)]
-pub(super) struct Scratch {
-    numbers: Vec<f64>,
-    codes: Vec<u32>,
-    lexicon: Lexicon,
-}
-
-/// Collects the cells that are kept as text.
-struct Keeper<'a> {
-    grid: &'a Grid,
-    recipe: &'a Recipe,
-    codes: &'a mut Vec<u32>,
-    lexicon: &'a mut Lexicon,
-    meanings: Vec<Meaning>,
-    seen: Vec<Seen>,
-}
-
-impl Keeper<'_> {
-    #[inline(always)]
-    fn keep(&mut self, row: usize, cell: Cell) {
-        let index = match cell {
-            Cell::Missing => return,
-            Cell::Text(text) => self.lexicon.number(text),
-            _ => self.lexicon.number(cell.to_string().as_bytes()),
-        };
-        if index == self.seen.len() {
-            self.meet(row, cell);
-        }
-        self.seen[index].count += 1;
-        self.codes[row] = index as u32 + 1;
-    }
-
-    #[inline(never)]
-    fn meet(&mut self, row: usize, cell: Cell) {
-        self.codes.resize(self.grid.lines.len(), 0);
-        self.seen.push(Seen { first_line: self.grid.lines[row], count: 0 });
-        self.meanings.push(match self.recipe.declared {
-            Some(Kind::Category) => Meaning::Word,
-            _ => match Meaning::of(cell, &self.recipe.spelling) {
-                Meaning::Time(times) => Meaning::Time(times.map(|it| it.map(self.recipe.adjust))),
-                meaning => meaning,
-            },
-        });
-    }
-
-    #[inline(never)]
-    fn number(&mut self, row: usize, cell: Cell) -> f64 {
-        self.recipe.spelling.certain_number(cell).unwrap_or_else(|| {
-            self.keep(row, cell);
-            f64::NAN
-        })
-    }
-
-    fn time(&mut self, row: usize, cell: Cell) -> i64 {
-        let Recipe { spelling, declared, adjust, .. } = self.recipe;
-        let epoch = || declared.and_then(|_| spelling.epoch_time(cell));
-        match spelling.time_readings(cell) {
-            [Some(time), Some(same)] if time == same => adjust(time),
-            _ => epoch().map(adjust).unwrap_or_else(|| {
-                self.keep(row, cell);
-                NO_TIME
-            }),
-        }
-    }
-}
-
 impl Piece {
-    pub fn read(grid: &Grid, column: usize, recipe: &Recipe, scratch: &mut Scratch) -> Self {
-        let Scratch { numbers, codes, lexicon } = scratch;
-        numbers.clear();
-        codes.clear();
-        lexicon.clear();
-        let mut keeper =
-            Keeper { grid, recipe, codes, lexicon, meanings: Vec::new(), seen: Vec::new() };
-        let mut findings = Box::<Findings>::default();
-        let parsed = match recipe.expected {
-            Kind::Number => {
-                let reads_points = recipe.spelling.reads_points();
-                numbers.extend(grid.column_spans(column).enumerate().map(|(row, span)| {
-                    short_number(&grid.text, span.start as usize, span.end as usize, reads_points)
-                        .unwrap_or_else(|| keeper.number(row, grid.cell(span)))
-                }));
-                let summary = Summary::of(numbers);
-                findings.summaries = [summary; 2];
-                findings.has_points = reads_points && summary.is_some_and(|it| !it.is_whole);
-                Parsed::Numbers(Packed::from_numbers(numbers, summary))
-            }
-            Kind::Time => {
-                let cells = grid.column(column).enumerate();
-                let times: Box<[i64]> = cells.map(|(row, cell)| keeper.time(row, cell)).collect();
-                let present = || times.iter().copied().filter(|&time| time != NO_TIME);
-                findings.time_range = present().min().zip(present().max());
-                Parsed::Times(times)
-            }
-            Kind::Category => {
-                grid.column(column).enumerate().for_each(|(row, cell)| keeper.keep(row, cell));
-                Parsed::Nothing
-            }
-        };
-        let Keeper { meanings, seen, .. } = keeper;
-        findings.texts = seen;
-        let codes = match meanings.len() {
-            0 => Packed::Same(0.0, grid.lines.len()),
-            largest => Packed::from_codes(codes, largest),
-        };
-        let mut piece =
-            Self { parsed, codes, texts: lexicon.texts.clone(), meanings, findings: None };
-        piece.count_parsed(&grid.lines, recipe, &mut findings);
-        if piece.meanings.iter().any(|it| matches!(it, Meaning::Number(_) | Meaning::Code(_))) {
-            findings.summaries = [0, 1].map(|mark| {
-                numbers.clear();
-                numbers.extend(piece.numbers(mark));
-                Summary::of(numbers)
-            });
-        }
-        piece.findings = Some(findings);
-        piece
-    }
-
-    fn count_parsed(&self, lines: &[u64], recipe: &Recipe, findings: &mut Findings) {
-        let count_of_all = match &self.parsed {
-            Parsed::Nothing => return,
-            Parsed::Numbers(_) => findings.summaries[0].map_or(0, |summary| summary.count),
-            Parsed::Times(times) => times.iter().filter(|&&time| time != NO_TIME).count() as u64,
-        };
-        findings.parsed = (lines.iter().enumerate()).find_map(|(row, &first_line)| {
-            Some((self.parsed_value(row)?, Seen { first_line, count: count_of_all }))
-        });
-        findings.parsed_counts = match &self.parsed {
-            _ if recipe.has_many_levels.load(Relaxed) => return,
-            Parsed::Numbers(Packed::Same(..)) => findings.parsed.into_iter().collect(),
-            Parsed::Numbers(Packed::U8(bytes)) => (count_bytes(bytes, lines).into_iter())
-                .filter_map(|(byte, seen)| Some((Value::number(byte.into())?, seen)))
-                .collect(),
-            _ => count((0..lines.len()).map(|row| self.parsed_value(row)), lines),
-        };
-    }
-
     #[inline]
     pub fn parsed_value(&self, row: usize) -> Option<Value> {
         match &self.parsed {

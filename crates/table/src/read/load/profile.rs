@@ -1,6 +1,9 @@
 //! What a table holds, without its values.
 
-use crate::{BadRows, Kind, Remarks, Summary};
+use foldhash::HashMap;
+use unicode_normalization::UnicodeNormalization;
+
+use crate::{BadRows, Cell, Kind, Remarks, Summary};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Profile {
@@ -22,6 +25,8 @@ pub struct ColumnProfile {
     /// In a column that became categories because of many words: the cells that are numbers or
     /// times, and those that are words.
     pub mixed: Option<(u64, Strays)>,
+    /// In a column of categories: whether nearly all are numbers with a unit, such as "12 kg".
+    pub has_units: bool,
     /// In a column of numbers: whole numbers too large to be held exactly.
     pub rounded: Strays,
     /// For numbers, if there are any.
@@ -82,9 +87,38 @@ impl ColumnProfile {
             warn(words, &what).filter(|_| *values > words.count)
         });
         let strays = warn(&self.strays, &format!("is not {expected}, and is read as a gap"));
-        [strays, mixed, warn(&self.rounded, "has too many digits, and is rounded")]
-            .into_iter()
-            .flatten()
-            .collect()
+        let units = self.has_units.then(|| {
+            format!(
+                "column '{name}' is read as categories, as its numbers have units typed beside them"
+            )
+        });
+        let rounded = warn(&self.rounded, "has too many digits, and is rounded");
+        let alike = self.levels_alike().map(|[one, other]| {
+            format!("column '{name}': '{one}' and '{other}' are read as different categories")
+        });
+        [strays, mixed, units, rounded, alike].into_iter().flatten().collect()
     }
+
+    /// Two levels that look like one word, typed in two ways.
+    fn levels_alike(&self) -> Option<[String; 2]> {
+        let mut seen = HashMap::default();
+        self.levels.iter().find_map(|level| {
+            let earlier = seen.insert(folded(&level.text)?, &level.text)?;
+            Some([earlier, &level.text].map(|text| Cell::Text(text.as_bytes()).excerpt()))
+        })
+    }
+}
+
+/// `None` for short codes and for those such as "ShADad", in which case may well matter.
+fn folded(text: &str) -> Option<String> {
+    let has_inner_capital = |(one, next): (char, char)| one.is_lowercase() && next.is_uppercase();
+    let plain = |letter| match letter {
+        '‘' | '’' => '\'',
+        '–' | '—' => '-',
+        _ => letter,
+    };
+    let is_word = text.len() > 3 && !text.chars().zip(text.chars().skip(1)).any(has_inner_capital);
+    is_word.then(|| {
+        text.trim_end_matches('.').nfkc().map(plain).flat_map(char::to_lowercase).collect()
+    })
 }

@@ -130,6 +130,8 @@ impl Tally {
             missing: rows - self.filled + gaps,
             strays: strays.unwrap_or_default(),
             mixed: None,
+            has_units: verdict == Verdict::Categories
+                && self.census.words_with_units * 10 > self.filled * 9,
             rounded: Strays::default(),
             numbers: None,
             times: None,

@@ -106,6 +106,7 @@ pub(crate) struct Census {
     pub codes: u64,
     pub times: u64,
     pub words: u64,
+    pub words_with_units: u64,
     first_word: Option<Vec<u8>>,
     has_other_words: bool,
     pub evidence: Evidence,
@@ -132,6 +133,7 @@ impl Census {
                 self.words += count;
                 if let Cell::Text(word) = cell {
                     self.meet(word);
+                    self.words_with_units += if has_unit(word) { count } else { 0 };
                 }
             }
         }
@@ -157,4 +159,13 @@ impl Census {
         let holds = (are_few || is_placeholder) && !are_codes;
         (all > 0).then_some(if holds { kind } else { Kind::Category })
     }
+}
+
+/// A number, a space and a short word.
+#[inline]
+fn has_unit(text: &[u8]) -> bool {
+    let number =
+        text.iter().take_while(|byte| matches!(byte, b'0'..=b'9' | b'.' | b',' | b'-')).count();
+    number > 0
+        && matches!(&text[number..], [b' ', unit @ ..] if unit.len() <= 5 && !unit.iter().any(u8::is_ascii_digit))
 }

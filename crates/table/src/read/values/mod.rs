@@ -8,7 +8,7 @@ mod times;
 
 pub(crate) use census::{Census, Evidence, Meaning};
 pub(crate) use numbers::{MAX_EXACT, digits};
-pub(crate) use short::short_number;
+pub(crate) use short::{Window, short_number};
 pub use spelling::{Spelling, Unreadable};
 pub(crate) use times::nanos;
 

@@ -3,6 +3,7 @@
 use std::net::Ipv4Addr;
 
 use encoding_rs::WINDOWS_1252;
+use smallvec::SmallVec;
 
 use super::Readings;
 use crate::read::cell::decode;
@@ -86,7 +87,9 @@ pub fn readings(text: &[u8]) -> Readings<f64> {
     if let Some(value) = digits(text).or_else(|| hexadecimal(text)) {
         return [Some(value as f64); 2];
     }
-    if text.len() > MAX_LENGTH || !text.iter().any(|byte| byte.is_ascii_digit() || *byte > 127) {
+    // A currency and an exponent have four letters at most.
+    let letters = text.iter().filter(|byte| byte.is_ascii_alphabetic()).count();
+    if text.len() > MAX_LENGTH || letters > 4 {
         return [None; 2];
     }
     let text = decode(text, || WINDOWS_1252);
@@ -142,7 +145,7 @@ fn undecorated(mut text: &str) -> Option<(&str, bool, bool)> {
 }
 
 fn unsigned(text: &str, mark: char, is_percent: bool) -> Option<f64> {
-    let mut ascii = Vec::with_capacity(text.len() + 3);
+    let mut ascii = SmallVec::<[u8; 32]>::new();
     let mut groups = Groups::default();
     let mut is_whole_part = true;
     for letter in text.chars() {
@@ -164,7 +167,7 @@ fn unsigned(text: &str, mark: char, is_percent: bool) -> Option<f64> {
         ascii.push(if letter == mark { b'.' } else { letter as u8 });
     }
     if is_percent {
-        ascii.extend(b"e-2");
+        ascii.extend(*b"e-2");
     }
     plain(&ascii).filter(|_| groups.separator.is_none() || groups.digits == 3)
 }

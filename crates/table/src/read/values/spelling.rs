@@ -111,6 +111,16 @@ impl Spelling {
         self.mark.map_or(self.trusts_points, |mark| mark == DecimalMark::Point)
     }
 
+    /// The decimal mark, if no later evidence can change it.
+    pub(crate) fn certain_mark(&self) -> Option<u8> {
+        if self.reads_points() { Some(b'.') } else { self.mark.map(|_| b',') }
+    }
+
+    pub(crate) fn certain_time(&self, cell: Cell) -> Option<i64> {
+        let [one, other] = self.time_readings(cell);
+        one.filter(|_| one == other)
+    }
+
     /// A number that no later evidence can change, and that loses nothing of the cell.
     #[inline]
     pub(crate) fn certain_number(&self, cell: Cell) -> Option<f64> {

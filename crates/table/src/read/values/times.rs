@@ -44,6 +44,9 @@ const ZONES: [(&str, i32); 12] = [
 
 /// The time with the day first, and with the month first.
 pub fn readings(text: &[u8], zone: &TimeZone) -> Readings<i64> {
+    if !text.iter().any(|byte| matches!(byte, b'-' | b'/' | b'.' | b' ')) {
+        return [None; 2];
+    }
     let Some((dates, time, offset)) = Scanner(text).date_and_time() else { return [None; 2] };
     let instant = |date: Option<Date>| nanos(date?.to_datetime(time), offset, zone);
     let first = instant(dates[0]);
