@@ -11,7 +11,6 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -66,7 +65,21 @@ def components(random: np.random.Generator) -> pl.DataFrame:
     return pl.DataFrame({f"v{index}": column for index, column in enumerate(values)})
 
 
-SHAPES: list[Callable[[np.random.Generator], pl.DataFrame]] = [flows, applications, components]
+def payments(random: np.random.Generator) -> pl.DataFrame:
+    """Identifiers, which hardly repeat, and times, which Polars leaves as text."""
+    return pl.DataFrame(
+        {
+            "id": [f"{value:016x}" for value in random.integers(0, 2**62, ROWS)],
+            "at": (1.7e15 + random.integers(0, 10**9, ROWS).cumsum()).astype("datetime64[us]"),
+            "user": [f"user{value}" for value in random.integers(0, 200_000, ROWS)],
+            "shop": random.choice(["grocery", "fuel", "travel, air"], ROWS),
+            "amount": random.lognormal(3, 1, ROWS).round(2),
+            "risk": random.random(ROWS),
+        }
+    )
+
+
+SHAPES = [flows, applications, components, payments]
 
 
 def write(table: pl.DataFrame, megabytes: int, path: Path) -> None:

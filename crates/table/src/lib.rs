@@ -1,5 +1,21 @@
-//! Tables of typed columns, written as CSV, JSON Lines or Parquet.
+//! Tables of typed columns.
 //!
+//! A [`Reader`] recognises CSV and its relatives, Zeek logs, JSON, Parquet, xlsx and ARFF by their
+//! content. It can [`stream`](Reader::stream) chosen columns as [`Cell`]s in bounded memory, or
+//! [`load`](Reader::load) every column as numbers, categories or times.
+//!
+//! ```
+//! use flowsift_table::{Input, Kind, Options, Plan, Reader};
+//!
+//! let file = "Prices in March\n\nitem;price\ntea;2,50\nmilk;n/a\n";
+//! let reader = Reader::open(Input::Stream(Box::new(file.as_bytes())), &Options::default())?;
+//! let price = &reader.load(&Plan::default())?.profile.columns[1];
+//! assert_eq!((price.kind, price.missing), (Kind::Number, 1));
+//! assert_eq!(price.numbers.map(|numbers| numbers.max), Some(2.5));
+//! # Ok::<(), flowsift_table::ReadError>(())
+//! ```
+//!
+//! A [`Writer`] writes CSV, JSON Lines or Parquet.
 //! A type becomes a row by handing its named values to [`Cells`]. That one definition gives the
 //! header, the schema and the values of every format.
 //!

@@ -37,7 +37,7 @@ fn every_way_of_saving_gives_the_clean_result() {
         format!("# made by a tool\n# version 2\n{CLEAN}"),
         format!("{CLEAN}Total,1243.75,33\n"),
         format!("{CLEAN}Summary\nrows,sum\n3,1243.75\n"),
-        format!("{CLEAN}\n(3 rows)\n").replace("(3 rows)", "End of report"),
+        format!("{CLEAN}\nEnd of report"),
         format!("sep=;\n{german}"),
         format!("Zahlungen, März\n\n{}", german.replace("1234", "1.234")),
         german,
@@ -69,6 +69,14 @@ fn a_first_row_with_numbers_is_data() {
         ["1: normal||0", "2: smurf||2"]
     );
     assert_eq!(shown(&load("66,12;28,5\n42,7;69,25\n"))[1], "column_2 Number: 28.5|69.25");
+}
+
+#[test]
+fn a_stray_word_does_not_make_the_first_row_a_header() {
+    for header in ["name,score,age", ",score,age"] {
+        let table = load(format!("{header}\nBob,absent,unknown\nAl,5,30\nCy,6,31\nDi,7,32\n"));
+        assert_eq!(values(&table, "score"), ["", "5", "6", "7"]);
+    }
 }
 
 #[test]
@@ -120,6 +128,11 @@ fn bad_rows_have_their_line() {
     let causes = [4, 7].map(|line| (line, "it has 2 fields, not 3".to_owned()));
     assert_eq!(table.profile.bad_rows.examples(), causes);
     assert_eq!([0, 1, 2, 3].map(|row| table.line(row)), [Some(2), Some(5), Some(6), None]);
+}
+
+#[test]
+fn a_line_cut_off_within_words_is_no_footer() {
+    assert_eq!(load(format!("{CLEAN}Café Ro")).profile.bad_rows.count(), 1);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 mod common;
 
 use common::{load, open, seeded, shown, values};
-use flowsift_table::{ColumnProfile, Kind, Plan, Strays, Summary};
+use flowsift_table::{Column, ColumnProfile, Kind, Plan, Strays, Summary};
 use proptest::prelude::*;
 
 /// Column `x` has each value so many times.
@@ -100,6 +100,20 @@ fn row_numbers_increase_and_have_many_levels() {
     assert_eq!((increases(0), increases(1)), (true, false));
     assert!(table.profile.columns.iter().all(|column| column.has_many_levels));
     assert_eq!(values(&table, "user")[99_999], "u99999");
+}
+
+#[test]
+fn free_text_is_kept_whole() {
+    let user =
+        |row: usize| if row % 7 == 3 { String::new() } else { format!("user {}", row % 5000) };
+    let rows: String = (0..300_000).map(|row| format!("1,{}\n", user(row))).collect();
+    let table = load(format!("n,user\n{rows}"));
+    let (profile, Column::Categories(users)) = (&table.profile.columns[1], &table.columns[1])
+    else {
+        panic!("not categories")
+    };
+    assert_eq!((users.levels().len(), profile.missing, profile.warnings()), (5000, 42_857, vec![]));
+    assert!(values(&table, "user").into_iter().eq((0..300_000).map(user)));
 }
 
 proptest! {

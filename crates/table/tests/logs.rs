@@ -83,6 +83,7 @@ fn spread_json_is_streamed() {
 fn json_that_is_no_table_says_why() {
     assert!(error(r#"{"a":{"0":1,"1":2},"b":{"0":3,"1":4}}"#).contains("by column"));
     assert!(error("{\"a\":".repeat(100_000)).contains("recursion limit"));
+    assert!(error("[[1,2],[3,4]]").contains("not a JSON object"));
     let many_keys: String = (0..5000).map(|key| format!("{{\"k{key}\":1}}\n")).collect();
     assert!(error(many_keys).contains("4096 different keys"));
 }

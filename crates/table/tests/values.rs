@@ -152,6 +152,18 @@ proptest! {
     }
 
     #[test]
+    fn loading_reads_odd_text_as_a_spelling_does(cells in prop::collection::vec("[0-9]{0,9}[-.:/e]?[0-9]{0,9}[-.+]?[0-9]{0,2}", 50)) {
+        let mut plan = Plan::default();
+        plan.declare("x", Kind::Number);
+        let reader = open(format!("x,y\n0.5,0\n{},0\n", cells.join(",0\n")));
+        let spelling = reader.spelling("x", Kind::Number).unwrap();
+        let table = reader.load(&plan).unwrap();
+        let read = |cell: &String| spelling.number(text(cell)).ok().flatten().map_or(String::new(), |it| (it + 0.0).to_string());
+        let loaded = values(&table, "x").into_iter().skip(1).map(|it| if it == "-0" { "0".into() } else { it });
+prop_assert_eq!(loaded.collect::<Vec<_>>(), cells.iter().map(read).collect::<Vec<_>>());
+    }
+
+    #[test]
     fn printed_times_are_read_back(nanos in -4_000_000_000_000_000_000..i64::MAX) {
         prop_assert_eq!(Spelling::default().time(text(&Cell::Time(nanos).to_string())), Ok(Some(nanos)));
     }

@@ -1,6 +1,5 @@
 //! A block of rows, split into cells. Every format is read into this shape.
 
-use super::values::Window;
 use super::{Cell, Remarks};
 
 /// Where a cell is: a range of the grid's text, or one of its typed values.
@@ -24,14 +23,6 @@ impl Span {
     #[inline(always)]
     pub fn of(self, text: &[u8]) -> &[u8] {
         text.get(self.start as usize..self.end as usize).unwrap_or_default()
-    }
-
-    /// The text from here on, and how much of it is the cell. `None` near the end of the text.
-    #[inline(always)]
-    pub fn window(self, text: &[u8]) -> Option<(&Window, usize)> {
-        let start = self.start as usize;
-        let window = text.get(start..start.checked_add(size_of::<Window>())?)?.first_chunk()?;
-        Some((window, self.end.wrapping_sub(self.start) as usize))
     }
 
     #[inline(always)]

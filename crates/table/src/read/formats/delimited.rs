@@ -116,7 +116,13 @@ impl Delimited {
         let mut text = place.is_last.then(|| text.to_vec())?;
         let last =
             records(self.dialect, &mut text, place.first_line, usize::MAX, 2 * MAX_FOOTER_ROWS);
-        footer_line(&rows(&last, &text), self.width)
+        let is_cut_off = |line: &u64| match &last[..] {
+            [.., before, end] if end.line == *line && before.line + 1 == *line => {
+                end.fields.len() < self.width && !text.ends_with(b"\n")
+            }
+            _ => false,
+        };
+        footer_line(&rows(&last, &text), self.width).filter(|line| !is_cut_off(line))
     }
 
     #[cold]

@@ -1,7 +1,8 @@
 //! Splits delimited text into fields.
 //!
 //! A quote opens a field only at its start, and only if it is closed properly, so that a stray one
-//! cannot swallow rows. simd-csv lets any quote open a field, and csv-core is too slow.
+//! cannot swallow rows. simd-csv lets any quote open a field, and csv-core takes three
+//! times as long.
 
 use memchr::{memchr, memchr2, memrchr_iter};
 use wide::u8x16;
@@ -80,6 +81,16 @@ impl Dialect {
                     }
                     fields.clear();
                     (start, line, inner_lines) = (at + 1, line + 1 + inner_lines, 0);
+                } else if let closing = window + others.trailing_zeros() as usize
+                    && (at == start && others != 0)
+                    && text.get(closing..closing + 2) == Some(&[self.quote, self.separator])
+                    && closing + 1 < window + 64
+                {
+                    // The usual quoted field, which the marks alone delimit.
+                    fields.push(Span::new(at + 1, closing));
+                    start = closing + 2;
+                    let ahead = u64::MAX << (closing - window) << 2;
+                    (separators, others) = (separators & ahead, others & ahead);
                 } else if self.opens_field(text, at)
                     && let Quoted::Closed { mut closing, field_end, is_simple } =
                         self.quoted(text, at, true)

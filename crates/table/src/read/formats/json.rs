@@ -33,8 +33,9 @@ fn content(mut text: &[u8]) -> &[u8] {
 }
 
 pub fn is_json(head: &[u8]) -> bool {
-    let mut marks = content(head).iter().filter(|byte| !byte.is_ascii_whitespace());
-    matches!((marks.next(), marks.next()), (Some(b'{'), Some(b'"' | b'}')) | (Some(b'['), Some(b'{' | b']')))
+    let marks: Vec<u8> =
+        content(head).iter().copied().filter(|byte| !byte.is_ascii_whitespace()).take(3).collect();
+    matches!(marks[..], [b'{', b'"' | b'}', ..] | [b'[', b'{' | b']', ..] | [b'[', b'[', b'"' | b'-' | b'0'..=b'9'])
         // A log that was cut or rotated may start in the middle of a line.
         || lines(head).nth(1).is_some_and(is_object_line)
 }

@@ -11,6 +11,7 @@ mod parquet;
 mod parquet_values;
 mod separator;
 mod workbook;
+mod workbook_values;
 mod zeek;
 
 use std::fs::File;

@@ -70,6 +70,18 @@ impl Row<'_> {
         self.cells.iter().all(|cell| cell.is_missing() || is_name(cell))
     }
 
+    /// Whether it is a row of units: short or bracketed words above values, and little else.
+    fn has_units(&self, below: &[Row]) -> bool {
+        let is_unit = |cell: &Cell| match cell {
+            Cell::Text(text) => text.len() <= MAX_UNIT || matches!(text[0], b'(' | b'['),
+            _ => true,
+        };
+        let needed = if self.filled() < self.cells.len() { 1 } else { 2 };
+        self.cells.iter().all(is_unit)
+            && !self.has_values()
+            && self.words_above_values(below) >= needed
+    }
+
     /// How many of its words stand above a column of nothing but values.
     fn words_above_values(&self, below: &[Row]) -> usize {
         let meaning = |cell: Cell| Meaning::of(cell, &Spelling::default());
@@ -113,12 +125,7 @@ impl Outline {
         let (names, below) = (&rows[header], &rows[header + 1..]);
         let used = below.iter().filter(|row| row.cells.len() == width).map(Row::extent).max();
         let count = names.extent().max(used.unwrap_or(0)).min(names.cells.len());
-        let has_units = below.split_first().is_some_and(|(row, below)| {
-            let is_unit = |cell: &Cell| !matches!(cell, Cell::Text(text) if text.len() > MAX_UNIT);
-            let (units, has_blanks) = (row.words_above_values(below), row.filled() < count);
-            !row.has_values()
-                && (units > 1 || (units == 1 && has_blanks && row.cells.iter().all(is_unit)))
-        });
+        let has_units = below.split_first().is_some_and(|(row, below)| row.has_units(below));
         let first_data = header + 1 + usize::from(has_units);
         Ok(Self { header: Some(header), first_data, names: decoded(&names.cells[..count]) })
     }
@@ -152,14 +159,19 @@ fn find_header(rows: &[Row], top: usize) -> Option<usize> {
         let heads_values = || row.words_above_values(below) > 0;
         let follows_gap = (1..10).contains(&index) && rows[index - 1].line + 1 < row.line;
         let stands_out = match header {
-            // A row of group names may stand above the names.
             _ if filled == fullest => {
-                (follows_gap || (index == top + 1 && width > 1))
-                    && row.are_all_names()
-                    && heads_values()
+                follows_gap && !is_apart && row.are_all_names() && heads_values()
             }
             _ if filled < fullest => false,
             None => true,
+            // An index column has no name.
+            Some(above)
+                if filled == fullest + 1
+                    && rows[above].cells[0].is_missing()
+                    && index == above + 1 =>
+            {
+                false
+            }
             Some(above) => index == top || filled >= 2 * rows[above].filled() || heads_values(),
         };
         let could_be_names = || {

@@ -1,10 +1,12 @@
 //! Zeek's tab-separated logs. Joined logs may change their columns from one section to the next.
 
+use foldhash::{HashMap, HashSet};
 use memchr::memchr_iter;
 
 use super::blocks::{Blocks, Place, Syntax, Text};
 use super::fields::Dialect;
 use super::{Opened, misfit, unique_names};
+use crate::read::error::check_width;
 use crate::read::grid::{Grid, Span, Wanted};
 use crate::{Container, Kind, ReadError};
 
@@ -29,6 +31,7 @@ pub fn open(text: Text) -> Result<Opened, ReadError> {
             cause: "the Zeek log has no #fields line".into(),
         });
     }
+    check_width(first.names.len())?;
     let (blocks, sample) = Blocks::open(text, first.clone(), &first.names)?;
     let names = [&first.names[..], &sample.new_names].concat();
     let opened = Opened::new(Container::Zeek, "Zeek TSV", names, sample, blocks);
@@ -82,8 +85,8 @@ impl Section {
         names: &[String],
         grid: &mut Grid,
     ) -> u64 {
-        let positions =
-            names.iter().map(|name| self.names.iter().position(|own| own == name)).collect();
+        let places: HashMap<_, _> = self.names.iter().zip(0..).collect();
+        let positions = names.iter().map(|name| places.get(name).copied()).collect();
         let mut next_line = line;
         Dialect::unquoted(self.separator).split(
             &mut text[start..],
@@ -165,7 +168,7 @@ impl Syntax for Section {
         if wanted.takes_new {
             for directive in std::iter::once(0..0).chain(directives.clone()) {
                 section.apply(&text[directive]);
-                let known: foldhash::HashSet<_> = names.iter().cloned().collect();
+                let known: HashSet<_> = names.iter().cloned().collect();
                 names.extend(section.names.iter().filter(|name| !known.contains(*name)).cloned());
             }
             (section, grid.width) = (self.clone(), names.len());

@@ -22,6 +22,12 @@ impl Texts {
         &self.bytes[index.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[index]]
     }
 
+    #[inline(always)]
+    pub fn push(&mut self, text: &[u8]) {
+        self.bytes.extend_from_slice(text);
+        self.ends.push(self.bytes.len());
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = &[u8]> {
         (0..self.len()).map(|index| self.get(index))
     }
@@ -48,8 +54,7 @@ impl Lexicon {
         }
         let index = self.texts.len();
         self.table.insert_unique(widen(hash), (hash, index as u32), |&(hash, _)| widen(hash));
-        self.texts.bytes.extend_from_slice(text);
-        self.texts.ends.push(self.texts.bytes.len());
+        self.texts.push(text);
         index
     }
 

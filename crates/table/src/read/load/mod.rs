@@ -21,6 +21,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use foldhash::HashMap;
 use rayon::prelude::*;
 
+use self::lexicon::Lexicon;
 use self::parse::Scratch;
 use self::piece::Piece;
 pub use self::plan::Plan;
@@ -32,8 +33,9 @@ use self::tally::Tally;
 use super::formats::{Opened, placeholder};
 use super::grid::{Grid, Wanted};
 use super::pipeline::{self, Spares};
-use super::values::Evidence;
-use super::{BadRows, ReadError, Reader};
+use super::reader::SAMPLE_ROWS;
+use super::values::{Census, Evidence};
+use super::{BadRows, Cell, Kind, ReadError, Reader};
 
 impl Reader {
     /// Reads every value into memory.
@@ -46,12 +48,24 @@ impl Reader {
         self.read_all(plan, false).map(|table| table.profile)
     }
 
+    /// Whether the first rows have so many different words that the rest need not be examined.
+    fn is_free_text(&self, column: usize) -> bool {
+        let census @ Census { words, numbers, times, .. } = &self.censuses()[column];
+        let mut distinct = Lexicon::default();
+        let is_hundredth = |cell| matches!(cell, Cell::Text(text) if distinct.number(text) == 99);
+        *words > 10 * (numbers + times)
+            && !census.has_units()
+            && self.opened.sample.column(column).take(SAMPLE_ROWS).any(is_hundredth)
+    }
+
     fn read_all(self, plan: &Plan, keeps_values: bool) -> Result<Table, ReadError> {
         let shared = self.shared_evidence();
         let recipes: Vec<_> = (self.censuses().iter().enumerate())
             .map(|(column, census)| {
                 let spelling = self.given.informed(&census.evidence).informed(&shared);
                 let own_kind = self.opened.kinds.get(column).copied().flatten();
+                let own_kind =
+                    own_kind.or_else(|| self.is_free_text(column).then_some(Kind::Category));
                 plan.recipe(&self.names[column], own_kind, census.kind(), spelling)
             })
             .collect();
@@ -86,7 +100,7 @@ impl Reader {
                 .map(|(_, (Gathering { name, tally, pieces }, recipe))| {
                     let verdict = tally.verdict(&name, recipe, &shared, self.usual_order)?;
                     let column = Column::new(pieces, verdict, all.rows);
-                    Ok((tally.into_profile(name, verdict, all.rows as u64), column))
+                    Ok((tally.into_profile(name, recipe, verdict, all.rows as u64), column))
                 })
                 .collect();
         let (profiles, columns) = finished.into_iter().collect::<Result<_, ReadError>>()?;

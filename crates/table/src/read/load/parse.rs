@@ -3,14 +3,14 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Summary;
-use super::counts::{Seen, count, count_bytes};
+use super::counts::{Seen, count, count_bytes, count_codes};
 use super::lexicon::Lexicon;
 use super::packed::Packed;
 use super::piece::{Findings, NO_TIME, Parsed, Piece, Value};
 use super::plan::Recipe;
 use super::recent::{Key, Recent};
-use crate::read::grid::Grid;
-use crate::read::values::{Meaning, short_number};
+use crate::read::grid::{Grid, Span};
+use crate::read::values::{Meaning, long_decimal, short_count, short_decimal};
 use crate::{Cell, Kind};
 
 #[derive(Default)]
@@ -26,6 +26,8 @@ struct Keeper<'a> {
     grid: &'a Grid,
     recipe: &'a Recipe,
     lexicon: &'a mut Lexicon,
+    /// Whether texts need be neither told apart nor examined.
+    is_verbatim: bool,
     meanings: Vec<Meaning>,
     seen: Vec<Seen>,
 }
@@ -35,10 +37,14 @@ impl Keeper<'_> {
     fn code(&mut self, row: usize, cell: Cell) -> u32 {
         let index = match cell {
             Cell::Missing => return 0,
+            Cell::Text(text) if self.is_verbatim => {
+                self.lexicon.texts.push(text);
+                return self.lexicon.texts.len() as u32;
+            }
             Cell::Text(text) => self.lexicon.number(text),
             _ => self.lexicon.number(cell.to_string().as_bytes()),
         };
-        if index == self.seen.len() {
+        if index == self.seen.len() && !self.is_verbatim {
             self.seen.push(Seen { first_line: self.grid.lines[row], count: 0 });
             self.meanings.push(self.meaning(cell));
         }
@@ -62,22 +68,30 @@ impl Keeper<'_> {
 
     fn numbers(&mut self, column: usize, numbers: &mut Vec<f64>, codes: &mut Vec<u32>) {
         let (grid, spelling) = (self.grid, &self.recipe.spelling);
-        let mark = spelling.certain_mark();
-        numbers.extend(grid.column_spans(column).map(|span| {
-            let window = span.window(&grid.text);
-            window.map_or(f64::NAN, |(window, length)| short_number(window, length, mark))
-        }));
-        if !numbers.iter().fold(false, |found, number| found | number.is_nan()) {
-            return;
-        }
-        for (row, number) in numbers.iter_mut().enumerate().filter(|(_, number)| number.is_nan()) {
-            let cell = grid.cell(grid.spans[row * grid.width + column]);
-            if !cell.is_missing() {
-                match spelling.certain_number(cell) {
-                    Some(value) => *number = value,
-                    None => self.keep(row, cell, codes),
-                }
-            }
+        let (text, mark) = (&grid.text[..], spelling.certain_mark());
+        numbers.resize(grid.lines.len(), 0.0);
+        let (spans, width) = (grid.spans.get(column..).unwrap_or_default(), grid.width);
+        let mut row = 0;
+        // Counts are quicker, until the column shows that it has other numbers too.
+        let mut has_only_counts = true;
+        loop {
+            row = match mark.filter(|_| !has_only_counts) {
+                Some(mark) => read_while(spans, width, row, numbers, |start, end| {
+                    short_decimal(text, start, end, mark)
+                        .or_else(|| long_decimal(text.get(start..end)?, mark))
+                }),
+                None => read_while(spans, width, row, numbers, |start, end| {
+                    short_count(text, start, end)
+                }),
+            };
+            let Some(number) = numbers.get_mut(row) else { return };
+            let cell = grid.cell(spans[row * width]);
+            has_only_counts = false;
+            *number = spelling.certain_number(cell).unwrap_or_else(|| {
+                self.keep(row, cell, codes);
+                f64::NAN
+            });
+            row += 1;
         }
     }
 
@@ -97,26 +111,51 @@ impl Keeper<'_> {
         grid.column(column).enumerate().map(read).collect()
     }
 
+    #[inline(never)]
     fn categories(&mut self, column: usize, recent: &mut Recent, codes: &mut Vec<u32>) {
         let grid = self.grid;
         recent.clear();
-        codes.extend(grid.column_spans(column).enumerate().map(|(row, span)| {
+        codes.resize(grid.lines.len(), 0);
+        let text = &grid.text[..];
+        for (row, (code, span)) in codes.iter_mut().zip(grid.column_spans(column)).enumerate() {
             let mut look_up = || self.code(row, grid.cell(span));
-            match span.window(&grid.text).and_then(|(window, length)| Key::new(window, length)) {
+            *code = match Key::new(text, span) {
                 Some(key) => recent.code(key, look_up),
                 None => look_up(),
-            }
-        }));
+            };
+        }
     }
+}
+
+/// Reads a column from row `first` on, and gives the row at which `read` fails.
+#[inline(never)]
+fn read_while(
+    spans: &[Span],
+    width: usize,
+    first: usize,
+    numbers: &mut [f64],
+    read: impl Fn(usize, usize) -> Option<f64>,
+) -> usize {
+    for (row, number) in (first..).zip(&mut numbers[first..]) {
+        let span = spans[row * width];
+        match read(span.start as usize, span.end as usize) {
+            Some(value) => *number = value,
+            None if span.start == span.end => *number = f64::NAN,
+            None => return row,
+        }
+    }
+    numbers.len()
 }
 
 impl Piece {
     pub fn read(grid: &Grid, column: usize, recipe: &Recipe, scratch: &mut Scratch) -> Self {
         let Scratch { numbers, codes, lexicon, recent } = scratch;
-        numbers.clear();
         codes.clear();
         lexicon.clear();
-        let mut keeper = Keeper { grid, recipe, lexicon, meanings: Vec::new(), seen: Vec::new() };
+        let is_verbatim =
+            recipe.declared == Some(Kind::Category) && recipe.has_many_levels.load(Relaxed);
+        let mut keeper =
+            Keeper { grid, recipe, lexicon, is_verbatim, meanings: Vec::new(), seen: Vec::new() };
         let mut findings = Box::<Findings>::default();
         let parsed = match recipe.expected {
             Kind::Number => {
@@ -139,16 +178,15 @@ impl Piece {
             }
         };
         let Keeper { meanings, mut seen, .. } = keeper;
-        for &code in codes.iter() {
-            if let Some(seen) = seen.get_mut((code as usize).wrapping_sub(1)) {
-                seen.count += 1;
-            }
+        if is_verbatim {
+            findings.unexamined = codes.iter().filter(|&&code| code != 0).count() as u64;
         }
-        findings.texts = seen;
-        let codes = match meanings.len() {
+        let codes = match lexicon.texts.len() {
             0 => Packed::Same(0.0, grid.lines.len()),
             largest => Packed::from_codes(codes, largest),
         };
+        count_codes(&codes, &mut seen);
+        findings.texts = seen;
         let mut piece =
             Self { parsed, codes, texts: lexicon.texts.clone(), meanings, findings: None };
         piece.count_parsed(&grid.lines, recipe, &mut findings);

@@ -52,6 +52,7 @@ pub(super) struct Piece {
     pub parsed: Parsed,
     /// For each row, 0 or the number of its text, from 1.
     pub codes: Packed,
+    /// Free text may have repeats.
     pub texts: Texts,
     /// Of each text; or none, if no text is a number or a time.
     pub meanings: Vec<Meaning>,
@@ -62,6 +63,8 @@ pub(super) struct Piece {
 #[derive(Default)]
 pub(super) struct Findings {
     pub texts: Vec<Seen>,
+    /// Cells that are counted and nothing more.
+    pub unexamined: u64,
     /// The first parsed value, with the count of them all.
     pub parsed: Option<(Value, Seen)>,
     pub parsed_counts: Counts<Value>,

@@ -1,6 +1,6 @@
 //! The codes of short texts met lately. Looking one up takes no branch on the text's length.
 
-use crate::read::values::Window;
+use crate::read::grid::Span;
 
 const SLOTS: usize = 256;
 const MAX_LENGTH: usize = 31;
@@ -10,8 +10,11 @@ const MAX_LENGTH: usize = 31;
 pub(super) struct Key([u64; 4]);
 
 impl Key {
+    /// `None` for a long text, and near the end of a block.
     #[inline(always)]
-    pub fn new(window: &Window, length: usize) -> Option<Self> {
+    pub fn new(text: &[u8], span: Span) -> Option<Self> {
+        let (start, length) = (span.start as usize, span.end.wrapping_sub(span.start) as usize);
+        let window: &[u8; 32] = text.get(start..start.checked_add(32)?)?.first_chunk()?;
         static MASKS: [[u8; 32]; 2] = [[0xff; 32], [0; 32]];
         let mask = MASKS.as_flattened()[1 + MAX_LENGTH.checked_sub(length)?..].as_chunks::<8>().0;
         let word =

@@ -1,6 +1,6 @@
 //! Running statistics of a column of numbers.
 
-use wide::f64x2;
+use wide::f64x4;
 
 /// Of the values that are not gaps.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -17,30 +17,35 @@ pub struct Summary {
 
 impl Summary {
     /// NaN is a gap.
+    #[inline(never)]
     pub(super) fn of(values: &[f64]) -> Option<Self> {
-        // Adding this rounds to a whole number, without a call to `trunc`.
-        const NO_FRACTION: f64x2 = f64x2::splat((1u64 << 52) as f64);
-        let (mut min, mut max) = (f64x2::splat(f64::INFINITY), f64x2::splat(f64::NEG_INFINITY));
-        let (mut sum, mut count, mut fractions) = (f64x2::ZERO, f64x2::ZERO, f64x2::ZERO);
-        let mut add = |pair: f64x2| {
-            let (is_value, size) = (pair.simd_eq(pair), pair.abs());
-            min = pair.fast_min(min);
-            max = pair.fast_max(max);
-            sum += pair & is_value;
-            count += f64x2::ONE & is_value;
-            let is_rounded = (size + NO_FRACTION - NO_FRACTION).simd_ne(size);
-            fractions |= is_rounded & size.simd_lt(NO_FRACTION);
+        let (mut min, mut max) = (f64x4::splat(f64::INFINITY), f64x4::splat(f64::NEG_INFINITY));
+        let (mut sum, mut count) = (f64x4::ZERO, f64x4::ZERO);
+        let mut add = |four: f64x4| {
+            let is_value = four.simd_eq(four);
+            min = four.simd_lt(min).select(four, min);
+            max = four.simd_gt(max).select(four, max);
+            sum += four & is_value;
+            count += f64x4::ONE & is_value;
         };
-        let (pairs, rest) = values.as_chunks();
-        pairs.iter().for_each(|pair| add(f64x2::from(*pair)));
-        rest.iter().for_each(|last| add(f64x2::from([*last, f64::NAN])));
-        let (min, max, count) = (min.to_array(), max.to_array(), count.reduce_add() as u64);
+        let (fours, rest) = values.as_chunks::<4>();
+        fours.iter().for_each(|four| add(f64x4::from(*four)));
+        rest.iter().for_each(|last| add(f64x4::from([*last, f64::NAN, f64::NAN, f64::NAN])));
+        let [min, max, sum, count] = [min, max, sum, count].map(f64x4::to_array);
+        let count = count.iter().sum::<f64>() as u64;
+        let (min, max) = (min.into_iter().reduce(f64::min)?, max.into_iter().reduce(f64::max)?);
+        let any_fraction =
+            |some: &[f64]| some.iter().fold(false, |any, &it| any | has_fraction(it));
         (count > 0).then(|| Self {
             count,
-            min: min[0].min(min[1]),
-            max: max[0].max(max[1]),
-            sum: sum.reduce_add(),
-            is_whole: fractions.to_bitmask() == 0,
+            min,
+            max,
+            sum: sum.iter().sum(),
+            is_whole: if min == max {
+                !has_fraction(min)
+            } else {
+                !values.chunks(64).any(any_fraction)
+            },
             is_increasing: values.iter().filter(|value| !value.is_nan()).is_sorted_by(|a, b| a < b),
         })
     }
@@ -60,4 +65,12 @@ impl Summary {
     pub fn mean(&self) -> f64 {
         self.sum / self.count as f64
     }
+}
+
+/// Unlike `fract`, this vectorises. It is false of NaN.
+#[inline(always)]
+fn has_fraction(value: f64) -> bool {
+    const ALL_WHOLE: f64 = (1u64 << 52) as f64;
+    let size = value.abs();
+    (size < ALL_WHOLE) & (size + ALL_WHOLE - ALL_WHOLE != size)
 }

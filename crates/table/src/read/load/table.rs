@@ -1,6 +1,7 @@
 //! A table in memory. Columns stay in the chunks that they were read in.
 
 use std::borrow::Cow;
+use std::sync::OnceLock;
 
 use super::lexicon::{Lexicon, Texts};
 use super::packed::Packed;
@@ -107,21 +108,28 @@ impl Times {
     }
 }
 
+/// Levels are numbered on first use, which a column of identifiers may never have.
 #[derive(Debug)]
 pub struct Categories {
-    levels: Texts,
-    /// Each chunk's own codes, from 1, and the levels that they stand for.
-    chunks: Vec<(Packed, Vec<u32>)>,
+    /// Each chunk's own codes, from 1, and its texts.
+    chunks: Vec<(Packed, Texts)>,
+    numbering: OnceLock<Numbering>,
 }
 
-impl Categories {
-    fn new(pieces: impl Iterator<Item = Piece>) -> Self {
+#[derive(Debug)]
+struct Numbering {
+    levels: Texts,
+    /// For each chunk, the level of each of its texts.
+    chunks: Vec<Vec<u32>>,
+}
+
+impl Numbering {
+    fn new(chunks: &[(Packed, Texts)]) -> Self {
         let mut lexicon = Lexicon::default();
-        let mut chunks: Vec<_> = (pieces.map(all_as_text))
-            .map(|(codes, texts)| {
-                (codes, texts.iter().map(|text| lexicon.number(text) as u32).collect::<Vec<_>>())
-            })
-            .collect();
+        let number_all = |(_, texts): &(_, Texts)| {
+            texts.iter().map(|text| lexicon.number(text) as u32).collect()
+        };
+        let mut chunks: Vec<Vec<_>> = chunks.iter().map(number_all).collect();
         let mut levels = lexicon.texts;
         if !levels.iter().all(<[u8]>::is_ascii) {
             // Decoding can make two spellings one.
@@ -129,28 +137,35 @@ impl Categories {
             let renumber =
                 |text| decoded.number(decode_name(Cell::Text(text), encoding).as_bytes()) as u32;
             let numbers: Vec<_> = levels.iter().map(renumber).collect();
-            chunks
-                .iter_mut()
-                .flat_map(|(_, own)| own)
-                .for_each(|level| *level = numbers[*level as usize]);
+            chunks.iter_mut().flatten().for_each(|level| *level = numbers[*level as usize]);
             levels = decoded.texts;
         }
         Self { levels, chunks }
     }
+}
+
+impl Categories {
+    fn new(pieces: impl Iterator<Item = Piece>) -> Self {
+        Self { chunks: pieces.map(all_as_text).collect(), numbering: OnceLock::new() }
+    }
+
+    fn numbering(&self) -> &Numbering {
+        self.numbering.get_or_init(|| Numbering::new(&self.chunks))
+    }
 
     /// In the order first seen.
     pub fn levels(&self) -> impl ExactSizeIterator<Item = &str> {
-        (0..self.levels.len()).map(|index| self.level(index as u32))
+        (0..self.numbering().levels.len()).map(|index| self.level(index as u32))
     }
 
     /// Panics on a code that this column did not give.
     pub fn level(&self, code: u32) -> &str {
-        str::from_utf8(self.levels.get(code as usize)).unwrap_or_default()
+        str::from_utf8(self.numbering().levels.get(code as usize)).unwrap_or_default()
     }
 
     /// Each row's index into the levels.
     pub fn iter(&self) -> impl Iterator<Item = Option<u32>> {
-        self.chunks.iter().flat_map(|(codes, levels)| {
+        self.chunks.iter().zip(&self.numbering().chunks).flat_map(|((codes, _), levels)| {
             codes.iter().map(|code| (code as usize).checked_sub(1).map(|own| levels[own]))
         })
     }

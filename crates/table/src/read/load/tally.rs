@@ -44,6 +44,7 @@ impl Tally {
     /// Also drops from the piece what is no longer needed.
     pub fn add(&mut self, piece: &mut Piece) {
         let Some(found) = piece.findings.take() else { return };
+        self.filled += found.unexamined;
         for convention in 0..2 {
             self.summaries[convention] =
                 Summary::join(self.summaries[convention], found.summaries[convention]);
@@ -116,7 +117,13 @@ impl Tally {
         })
     }
 
-    pub fn into_profile(self, name: String, verdict: Verdict, rows: u64) -> ColumnProfile {
+    pub fn into_profile(
+        self,
+        name: String,
+        recipe: &Recipe,
+        verdict: Verdict,
+        rows: u64,
+    ) -> ColumnProfile {
         let strays_under = |verdict| {
             let index = Verdict::STRICT.iter().position(|strict| *strict == verdict);
             index.map(|index| self.strays[index].clone())
@@ -130,8 +137,7 @@ impl Tally {
             missing: rows - self.filled + gaps,
             strays: strays.unwrap_or_default(),
             mixed: None,
-            has_units: verdict == Verdict::Categories
-                && self.census.words_with_units * 10 > self.filled * 9,
+            has_units: recipe.declared.is_none() && self.census.has_units(),
             rounded: Strays::default(),
             numbers: None,
             times: None,
@@ -146,7 +152,8 @@ impl Tally {
             Verdict::Categories => {
                 let words =
                     self.strays.into_iter().min_by_key(|strays| strays.count).unwrap_or_default();
-                let values = self.filled - self.gap_words - words.count;
+                let values = (self.census.numbers + self.census.times + self.census.words)
+                    .saturating_sub(words.count);
                 profile.mixed = (values > 0 && words.count > 0).then_some((values, words));
             }
         }

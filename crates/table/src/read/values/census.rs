@@ -106,7 +106,7 @@ pub(crate) struct Census {
     pub codes: u64,
     pub times: u64,
     pub words: u64,
-    pub words_with_units: u64,
+    words_with_units: u64,
     first_word: Option<Vec<u8>>,
     has_other_words: bool,
     pub evidence: Evidence,
@@ -142,6 +142,11 @@ impl Census {
     fn meet(&mut self, word: &[u8]) {
         self.has_other_words =
             self.has_other_words || self.first_word.get_or_insert_with(|| word.into()) != word;
+    }
+
+    /// Whether nearly all cells are numbers with a unit typed beside them.
+    pub fn has_units(&self) -> bool {
+        self.words_with_units * 10 > (self.numbers + self.times + self.words) * 9
     }
 
     /// `None` if there are only gaps.

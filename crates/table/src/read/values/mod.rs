@@ -1,14 +1,16 @@
 //! What cells mean: numbers and times as people write them.
 
 mod census;
+mod epoch;
 mod numbers;
+mod scanner;
 mod short;
 mod spelling;
 mod times;
 
 pub(crate) use census::{Census, Evidence, Meaning};
-pub(crate) use numbers::{MAX_EXACT, digits};
-pub(crate) use short::{Window, short_number};
+pub(crate) use numbers::{MAX_EXACT, digits, long_decimal};
+pub(crate) use short::{short_count, short_decimal};
 pub use spelling::{Spelling, Unreadable};
 pub(crate) use times::nanos;
 

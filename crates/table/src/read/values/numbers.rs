@@ -82,6 +82,12 @@ pub fn plain(text: &[u8]) -> Option<f64> {
     fast_float2::parse(text).ok().filter(|value: &f64| value.is_finite())
 }
 
+/// What `short_decimal` leaves: a float with all 17 digits, or with an exponent.
+#[inline(never)]
+pub fn long_decimal(text: &[u8], mark: u8) -> Option<f64> {
+    plain(text).filter(|_| mark == b'.' && text.iter().take(20).any(|&byte| byte == b'.'))
+}
+
 /// The value with a decimal point, and with a decimal comma.
 pub fn readings(text: &[u8]) -> Readings<f64> {
     if let Some(value) = digits(text).or_else(|| hexadecimal(text)) {

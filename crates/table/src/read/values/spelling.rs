@@ -2,7 +2,7 @@
 
 use jiff::tz::TimeZone;
 
-use super::{Evidence, Readings, numbers, times};
+use super::{Evidence, Readings, epoch, numbers, times};
 use crate::{Cell, DateOrder, DecimalMark, Kind, Options, ReadError};
 
 /// Why a cell is not what its column holds. Each has an excerpt of the cell.
@@ -166,10 +166,10 @@ impl Spelling {
     #[inline]
     pub(crate) fn epoch_time(&self, cell: Cell) -> Option<i64> {
         match cell {
-            Cell::Text(text) => times::from_digits(text, &self.zone)
-                .or_else(|| times::from_exponent(text, &self.zone)),
-            Cell::Integer(value) => times::from_integer(value, &self.zone),
-            Cell::Number(value) => times::from_float(value, &self.zone),
+            Cell::Text(text) => epoch::from_digits(text, &self.zone)
+                .or_else(|| epoch::from_exponent(text, &self.zone)),
+            Cell::Integer(value) => epoch::from_integer(value, &self.zone),
+            Cell::Number(value) => epoch::from_float(value, &self.zone),
             Cell::Missing | Cell::Time(_) => None,
         }
     }

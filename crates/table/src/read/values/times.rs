@@ -7,9 +7,9 @@ use jiff::civil::{Date, DateTime, Time};
 use jiff::tz::{Offset, TimeZone};
 
 use super::Readings;
-use super::numbers::{digits, plain};
+use super::numbers::digits;
+use super::scanner::Scanner;
 
-const SECOND: i64 = 1_000_000_000;
 const MONTHS: [&str; 12] = [
     "january",
     "february",
@@ -44,6 +44,9 @@ const ZONES: [(&str, i32); 12] = [
 
 /// The time with the day first, and with the month first.
 pub fn readings(text: &[u8], zone: &TimeZone) -> Readings<i64> {
+    if let Some(time) = iso(text, zone) {
+        return [Some(time); 2];
+    }
     if !text.iter().any(|byte| matches!(byte, b'-' | b'/' | b'.' | b' ')) {
         return [None; 2];
     }
@@ -53,58 +56,29 @@ pub fn readings(text: &[u8], zone: &TimeZone) -> Readings<i64> {
     [first, if dates[1] == dates[0] { first } else { instant(dates[1]) }]
 }
 
+/// The commonest spelling, by position: `2024-01-31T12:00:00`, with any fraction and `Z`.
+#[inline]
+fn iso(text: &[u8], zone: &TimeZone) -> Option<i64> {
+    let (fixed, rest) = text.split_first_chunk::<19>()?;
+    let [_, _, _, _, b'-', _, _, b'-', _, _, b'T' | b' ', _, _, b':', _, _, b':', _, _] = fixed
+    else {
+        return None;
+    };
+    let pair = |at: usize| digits(&fixed[at..at + 2]).map(|value| value as i8);
+    let mut rest = Scanner(rest);
+    let fraction = rest.attempt(Scanner::fraction).unwrap_or(0);
+    let offset = rest.eat(b"Z").map(|_| Offset::UTC);
+    let date = Date::new(digits(&fixed[..4])? as i16, pair(5)?, pair(8)?).ok()?;
+    let time = Time::new(pair(11)?, pair(14)?, pair(17)?, fraction).ok()?;
+    nanos(date.to_datetime(time), offset, zone).filter(|_| rest.0.is_empty())
+}
+
+#[inline]
 pub fn nanos(time: DateTime, offset: Option<Offset>, zone: &TimeZone) -> Option<i64> {
+    let offset = offset.or((*zone == TimeZone::UTC).then_some(Offset::UTC));
     let instant =
         offset.map_or_else(|| zone.to_timestamp(time), |offset| offset.to_timestamp(time));
     instant.ok()?.as_nanosecond().try_into().ok()
-}
-
-/// Seconds, milliseconds, microseconds or nanoseconds, whichever gives a date before the year 5138.
-#[inline]
-fn unit_of(whole: u64) -> i64 {
-    match whole {
-        ..100_000_000_000 => SECOND,
-        100_000_000_000..100_000_000_000_000 => 1_000_000,
-        100_000_000_000_000..100_000_000_000_000_000 => 1000,
-        _ => 1,
-    }
-}
-
-/// A number that is known to be a time: since the epoch, or digits such as 20240131.
-#[inline]
-pub fn from_digits(text: &[u8], zone: &TimeZone) -> Option<i64> {
-    let mut scanner = Scanner(text);
-    let whole = digits(scanner.run(u8::is_ascii_digit))?;
-    if scanner.0.is_empty() {
-        return from_integer(whole.try_into().ok()?, zone);
-    }
-    let (fraction, unit) = (scanner.fraction()?, unit_of(whole));
-    let whole = i64::try_from(whole).ok().filter(|_| scanner.0.is_empty())?;
-    whole.checked_mul(unit)?.checked_add(i64::from(fraction) * unit / SECOND)
-}
-
-pub fn from_integer(value: i64, zone: &TimeZone) -> Option<i64> {
-    let compact = |date: i64, clock: i64| {
-        let pair = |value: i64| (value % 100) as i8;
-        let date = Date::new((date / 10_000) as i16, pair(date / 100), pair(date)).ok()?;
-        let time = Time::new(pair(clock / 10_000), pair(clock / 100), pair(clock), 0).ok()?;
-        nanos(date.to_datetime(time), None, zone)
-    };
-    let written = match value {
-        19_000_000..21_000_000 => compact(value, 0),
-        19_000_000_000_000..21_000_000_000_000 => compact(value / 1_000_000, value % 1_000_000),
-        _ => None,
-    };
-    written.or_else(|| value.checked_mul(unit_of(value.unsigned_abs())))
-}
-
-/// Goes through the shortest decimal, so that 0.1 s is exactly 100 ms.
-pub fn from_float(value: f64, zone: &TimeZone) -> Option<i64> {
-    Some(from_digits(value.abs().to_string().as_bytes(), zone)? * value.signum() as i64)
-}
-
-pub fn from_exponent(text: &[u8], zone: &TimeZone) -> Option<i64> {
-    from_float(plain(text)?, zone)
 }
 
 #[derive(Clone, Copy)]
@@ -114,10 +88,7 @@ enum Part {
     Month(i8),
 }
 
-#[derive(Clone, Copy)]
-struct Scanner<'a>(&'a [u8]);
-
-impl<'a> Scanner<'a> {
+impl Scanner<'_> {
     fn date_and_time(mut self) -> Option<(Readings<Date>, Time, Option<Offset>)> {
         if self.attempt(|next| next.name_in(&WEEKDAYS)).is_some() {
             self.skip(b",. ");
@@ -205,54 +176,6 @@ impl<'a> Scanner<'a> {
         let word = self.run(u8::is_ascii_alphabetic);
         let zone = ZONES.iter().find(|(name, _)| name.as_bytes().eq_ignore_ascii_case(word));
         zone.map(|(_, hours)| hours * 3600)
-    }
-
-    /// A decimal mark and its digits, in billionths.
-    #[inline]
-    fn fraction(&mut self) -> Option<i32> {
-        self.eat(b".,")?;
-        let run = self.run(u8::is_ascii_digit);
-        let kept = &run[..run.len().min(9)];
-        Some(digits(kept)? as i32 * 10i32.pow(9 - kept.len() as u32))
-    }
-
-    /// One or two digits.
-    fn pair(&mut self) -> Option<i8> {
-        let length = self.0.iter().take(2).take_while(|byte| byte.is_ascii_digit()).count();
-        Some(digits(self.0.split_off(..length)?)? as i8)
-    }
-
-    /// Which name comes next, whole or cut to three letters or more.
-    fn name_in(&mut self, names: &[&str]) -> Option<usize> {
-        let word = Some(self.run(u8::is_ascii_alphabetic)).filter(|word| word.len() >= 3)?;
-        let begins = |name: &&str| {
-            name.as_bytes().get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word))
-        };
-        names.iter().position(begins)
-    }
-
-    /// Moves on only if `read` succeeds.
-    fn attempt<T>(&mut self, read: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
-        let mut next = *self;
-        read(&mut next).inspect(|_| *self = next)
-    }
-
-    #[inline(always)]
-    fn run(&mut self, belongs: impl Fn(&u8) -> bool) -> &'a [u8] {
-        let (run, rest) = self.0.split_at(self.0.iter().take_while(|byte| belongs(byte)).count());
-        self.0 = rest;
-        run
-    }
-
-    #[inline(always)]
-    fn skip(&mut self, any_of: &[u8]) -> &'a [u8] {
-        self.run(|byte| any_of.iter().any(|one| one == byte))
-    }
-
-    #[inline(always)]
-    fn eat(&mut self, one_of: &[u8]) -> Option<u8> {
-        self.0.first().filter(|&byte| one_of.iter().any(|one| one == byte))?;
-        self.0.split_off_first().copied()
     }
 }
 
