@@ -80,6 +80,13 @@ fn spread_json_is_streamed() {
 }
 
 #[test]
+fn an_array_on_one_line_may_pass_the_limit_on_lines() {
+    let object = format!("{{\"n\":1,\"s\":\"{}\"}}", "x".repeat(1 << 16));
+    let file = format!("[{}]", vec![object; 1100].join(","));
+    assert_eq!(streamed(open(file), &["n"]).0, ["1: 1"; 1100]);
+}
+
+#[test]
 fn json_that_is_no_table_says_why() {
     assert!(error(r#"{"a":{"0":1,"1":2},"b":{"0":3,"1":4}}"#).contains("by column"));
     assert!(error("{\"a\":".repeat(100_000)).contains("recursion limit"));

@@ -86,12 +86,11 @@ impl Text {
             text.ends_lines_with_cr = true;
             replace_returns(&mut text.pending);
         }
-        text.fill_until(|head| count_lines(head) > 2)?;
         match (text.pending.trim_ascii(), text.cut_off.clone()) {
             (_, Some(cause)) if whole_lines(&text.pending) == 0 => {
                 Err(ReadError::Damaged { format: "stream", cause })
             }
-            ([], _) => Err(ReadError::Empty),
+            ([], _) if text.has_ended => Err(ReadError::Empty),
             _ => Ok(text),
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::blocks::{Blocks, Place, Syntax, Text, whole_lines};
+use super::blocks::{Blocks, Place, Syntax, Text, count_lines, whole_lines};
 use super::fields::Dialect;
 use super::outline::{MAX_FOOTER_ROWS, Outline, Row, TOP_ROWS, footer_line};
 use super::{Opened, misfit, separator};
@@ -13,6 +13,7 @@ use crate::{Cell, Container, Options, ReadError};
 const BOM: &[u8] = "\u{feff}".as_bytes();
 
 pub fn open(mut text: Text, options: &Options) -> Result<Opened, ReadError> {
+    text.fill_until(|head| count_lines(head) > 2)?;
     let mut announced = None;
     if let [b's', b'e', b'p', b'=', separator, b'\r' | b'\n', ..] = *text.head() {
         announced = Some(separator);
