@@ -91,6 +91,23 @@ pub fn unpack(entry: &[u8]) -> postcard::Result<(Origin, Entry)> {
     postcard::from_bytes(entry.get(HEADER_BYTES..).unwrap_or_default())
 }
 
+/// Appends byte by byte, as most values are too short to be worth a call to `memcpy`.
+struct Appending<'a>(&'a mut Vec<u8>);
+
+impl postcard::ser_flavors::Flavor for Appending<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
+        self.0.push(byte);
+        Ok(())
+    }
+
+    fn finalize(self) -> postcard::Result<()> {
+        Ok(())
+    }
+}
+
 impl Packed {
     #[inline]
     pub fn push(&mut self, origin: Origin, entry: &Entry) {
@@ -98,7 +115,7 @@ impl Packed {
         self.bytes.extend(entry.place().to_le_bytes());
         self.bytes.extend([0; 4]);
         // Writing these types to memory cannot fail.
-        let _ = postcard::to_io(&(origin, entry), &mut self.bytes);
+        let _ = postcard::serialize_with_flavor(&(origin, entry), Appending(&mut self.bytes));
         let length = (self.bytes.len() - start) as u32;
         self.bytes[start + 8..start + HEADER_BYTES].copy_from_slice(&length.to_le_bytes());
         match entry {

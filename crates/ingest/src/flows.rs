@@ -33,11 +33,10 @@ pub fn read_flows<E: From<Error> + From<SettingsError> + Send>(
         meter_captures(inputs.captures, Meter::new(settings)?, take)?
     } else {
         let pairer = Pairer::new(settings)?;
+        let (sorter, mut intake) = gather::<E>(inputs, settings)?;
         // Staying inside the pool spares each round a hand-over from the calling thread.
-        rayon::scope(|_| {
-            let (sorter, mut intake) = gather::<E>(inputs, settings)?;
-            assemble(sorter, pairer, &mut intake, take).map(|()| intake)
-        })?
+        rayon::scope(|_| assemble(sorter, pairer, &mut intake, take))?;
+        intake
     };
     warnings.append(&mut intake.warnings);
     Ok(Intake { files, warnings, ..intake })

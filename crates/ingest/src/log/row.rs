@@ -58,13 +58,16 @@ impl<'a> Value<'a> {
         self.read(Spelling::number, "a number")
     }
 
-    #[inline]
-    pub fn count(self) -> Read<Option<u64>> {
-        self.read(Spelling::count, "a count")
-            .or_else(|fault| self.scaled_count().map(Some).ok_or(fault))
+    #[inline(always)]
+pub fn count(self) -> Read<Option<u64>> {
+    match self.column.spelling.count(self.cell) {
+        Ok(count) => Ok(count),
+        Err(_) => self.scaled_count().map(Some).ok_or_else(|| self.is_not("a count")),
     }
+}
 
     /// nfdump shortens large counts, as in `1.2 M`.
+    #[cold]
     fn scaled_count(self) -> Option<u64> {
         let (unit, digits) = self.text()?.split_last()?;
         let power = b"KMGT".iter().position(|known| known == unit)?;
@@ -79,8 +82,8 @@ impl<'a> Value<'a> {
 }
 
 impl<'a> Row<'a> {
-    #[inline]
-    pub fn at(&self, index: usize) -> Option<Value<'a>> {
+    #[inline(always)]
+pub fn at(&self, index: usize) -> Option<Value<'a>> {
         match *self.cells.get(index)? {
             // Zeek's marks outlive conversion to other formats.
             Cell::Missing | Cell::Text(b"-" | b"(empty)") => None,
@@ -88,8 +91,8 @@ impl<'a> Row<'a> {
         }
     }
 
-    #[inline]
-    pub fn get(&self, field: Field) -> Option<Value<'a>> {
+    #[inline(always)]
+pub fn get(&self, field: Field) -> Option<Value<'a>> {
         self.mapping.places[field as usize].clone().find_map(|index| self.at(index))
     }
 
@@ -98,10 +101,8 @@ impl<'a> Row<'a> {
         self.get(field)?.text()
     }
 
-    #[inline]
-    pub fn count(&self, field: Field) -> Read<Option<u64>> {
-        self.get(field).map_or(Ok(None), Value::count)
-    }
+    #[inline(always)]
+pub fn count(&self, field: Field) -> Read<Option<u64>> { let Some(value) = self.get(field) else { return Ok(None) }; value.count() }
 
     #[inline]
     pub fn time(&self, field: Field) -> Read<Option<Nanos>> {
@@ -109,8 +110,8 @@ impl<'a> Row<'a> {
     }
 
     /// A port, or an ICMP type or code.
-    #[inline]
-    pub fn port(&self, field: Field) -> Read<Option<u16>> {
+    #[inline(always)]
+pub fn port(&self, field: Field) -> Read<Option<u16>> {
         let Some(value) = self.get(field) else { return Ok(None) };
         let port = value.count().ok().and_then(|count| count.map(u16::try_from).transpose().ok());
         port.ok_or_else(|| value.is_not("a port number"))
@@ -127,8 +128,8 @@ impl<'a> Row<'a> {
     }
 
     /// The addresses, the protocol and the ports. ICMP's type and code are each format's own affair.
-    #[inline]
-    pub fn ends(&self) -> Read<Flow> {
+    #[inline(always)]
+pub fn ends(&self) -> Read<Flow> {
         let proto = match self.get(Field::ProtoNumber).or_else(|| self.get(Field::Proto)) {
             Some(Value { cell: Cell::Text(name), .. }) => values::protocol(name),
             Some(value) => values::protocol(value.cell.to_string().as_bytes()),
@@ -157,8 +158,8 @@ impl<'a> Row<'a> {
         Ok(flow)
     }
 
-    #[inline]
-    fn endpoint(&self, field: Field, other: Field) -> Read<(IpAddr, Option<u16>)> {
+    #[inline(always)]
+fn endpoint(&self, field: Field, other: Field) -> Read<(IpAddr, Option<u16>)> {
         let Some(value) = self.get(field) else {
             return Err(match self.get(other) {
                 Some(_) => Rejection::Bad("one of the addresses is missing".into()),
@@ -182,8 +183,8 @@ impl<'a> Row<'a> {
         Ok(flow)
     }
 
-    #[inline]
-    fn volume(&self, [packets, bytes, payload]: [Field; 3]) -> Read<Volume> {
+    #[inline(always)]
+fn volume(&self, [packets, bytes, payload]: [Field; 3]) -> Read<Volume> {
         Ok(Volume {
             packets: self.count(packets)?.into(),
             bytes: self.count(bytes)?.into(),
