@@ -9,7 +9,11 @@ const COLUMNS: &str = "start duration_ms src_ip src_port dst_ip dst_port proto b
 fn usual_column_names_need_no_mapping_and_others_take_one() {
     let expected =
         [r#""2024-01-31T09:30:00.000000Z" 1500 "10.0.0.1" 5000 "10.0.0.2" 443 6 1200 80 "#];
-    let cases: [(&str, &[&str]); 5] = [
+    let cases: [(&str, &[&str]); 6] = [
+        (
+            "time;src_ip;sport;dst_ip;dport;proto;dur;sbytes;dbytes\n45322,3958333333;10.0.0.1;5000;10.0.0.2;443;6;1,5;1200;80\n",
+            &[],
+        ),
         (
             "Timestamp,Source IP,Source Port,Dest IP,Dest Port,Protocol,Duration,Bytes Sent,Bytes Received\n\
             2024-01-31 09:30,10.0.0.1,5000,10.0.0.2,443,TCP,1.5,1200,80\n",

@@ -59,12 +59,12 @@ impl<'a> Value<'a> {
     }
 
     #[inline(always)]
-pub fn count(self) -> Read<Option<u64>> {
-    match self.column.spelling.count(self.cell) {
-        Ok(count) => Ok(count),
-        Err(_) => self.scaled_count().map(Some).ok_or_else(|| self.is_not("a count")),
+    pub fn count(self) -> Read<Option<u64>> {
+        match self.column.spelling.count(self.cell) {
+            Ok(count) => Ok(count),
+            Err(_) => self.scaled_count().map(Some).ok_or_else(|| self.is_not("a count")),
+        }
     }
-}
 
     /// nfdump shortens large counts, as in `1.2 M`.
     #[cold]
@@ -83,7 +83,7 @@ pub fn count(self) -> Read<Option<u64>> {
 
 impl<'a> Row<'a> {
     #[inline(always)]
-pub fn at(&self, index: usize) -> Option<Value<'a>> {
+    pub fn at(&self, index: usize) -> Option<Value<'a>> {
         match *self.cells.get(index)? {
             // Zeek's marks outlive conversion to other formats.
             Cell::Missing | Cell::Text(b"-" | b"(empty)") => None,
@@ -92,7 +92,7 @@ pub fn at(&self, index: usize) -> Option<Value<'a>> {
     }
 
     #[inline(always)]
-pub fn get(&self, field: Field) -> Option<Value<'a>> {
+    pub fn get(&self, field: Field) -> Option<Value<'a>> {
         self.mapping.places[field as usize].clone().find_map(|index| self.at(index))
     }
 
@@ -102,7 +102,10 @@ pub fn get(&self, field: Field) -> Option<Value<'a>> {
     }
 
     #[inline(always)]
-pub fn count(&self, field: Field) -> Read<Option<u64>> { let Some(value) = self.get(field) else { return Ok(None) }; value.count() }
+    pub fn count(&self, field: Field) -> Read<Option<u64>> {
+        let Some(value) = self.get(field) else { return Ok(None) };
+        value.count()
+    }
 
     #[inline]
     pub fn time(&self, field: Field) -> Read<Option<Nanos>> {
@@ -111,7 +114,7 @@ pub fn count(&self, field: Field) -> Read<Option<u64>> { let Some(value) = self.
 
     /// A port, or an ICMP type or code.
     #[inline(always)]
-pub fn port(&self, field: Field) -> Read<Option<u16>> {
+    pub fn port(&self, field: Field) -> Read<Option<u16>> {
         let Some(value) = self.get(field) else { return Ok(None) };
         let port = value.count().ok().and_then(|count| count.map(u16::try_from).transpose().ok());
         port.ok_or_else(|| value.is_not("a port number"))
@@ -129,7 +132,7 @@ pub fn port(&self, field: Field) -> Read<Option<u16>> {
 
     /// The addresses, the protocol and the ports. ICMP's type and code are each format's own affair.
     #[inline(always)]
-pub fn ends(&self) -> Read<Flow> {
+    pub fn ends(&self) -> Read<Flow> {
         let proto = match self.get(Field::ProtoNumber).or_else(|| self.get(Field::Proto)) {
             Some(Value { cell: Cell::Text(name), .. }) => values::protocol(name),
             Some(value) => values::protocol(value.cell.to_string().as_bytes()),
@@ -159,7 +162,7 @@ pub fn ends(&self) -> Read<Flow> {
     }
 
     #[inline(always)]
-fn endpoint(&self, field: Field, other: Field) -> Read<(IpAddr, Option<u16>)> {
+    fn endpoint(&self, field: Field, other: Field) -> Read<(IpAddr, Option<u16>)> {
         let Some(value) = self.get(field) else {
             return Err(match self.get(other) {
                 Some(_) => Rejection::Bad("one of the addresses is missing".into()),
@@ -184,7 +187,7 @@ fn endpoint(&self, field: Field, other: Field) -> Read<(IpAddr, Option<u16>)> {
     }
 
     #[inline(always)]
-fn volume(&self, [packets, bytes, payload]: [Field; 3]) -> Read<Volume> {
+    fn volume(&self, [packets, bytes, payload]: [Field; 3]) -> Read<Volume> {
         Ok(Volume {
             packets: self.count(packets)?.into(),
             bytes: self.count(bytes)?.into(),

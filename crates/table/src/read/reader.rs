@@ -73,8 +73,9 @@ impl Reader {
     pub fn spelling(&self, name: &str, kind: Kind) -> Result<Spelling, ReadError> {
         let own = self.position(name).map(|column| self.censuses()[column].evidence.clone());
         let own = own.unwrap_or_default();
-        let spelling =
-            self.given.informed(&own).informed(&self.shared_evidence()).or_order(self.usual_order);
+        let spelling = self
+            .informed(name, Some(kind), &own, &self.shared_evidence())
+            .or_order(self.usual_order);
         spelling.check(name, kind, &own).map(|()| spelling)
     }
 
@@ -94,6 +95,23 @@ impl Reader {
         let Opened { source, mut remarks, .. } = self.opened;
         remarks.merge(pipeline::run(source, wanted, |grid| parse(Rows(grid)), take)?);
         Ok(remarks)
+    }
+
+    /// A column's spelling, as far as the options and the first rows settle it.
+    pub(super) fn informed(
+        &self,
+        name: &str,
+        kind: Option<Kind>,
+        own: &Evidence,
+        shared: &Evidence,
+    ) -> Spelling {
+        let spelling = self.given.informed(own).informed(shared);
+        match (kind, self.container()) {
+            (Some(Kind::Time), Container::Delimited | Container::Workbook) => {
+                spelling.with_days_if_among(&self.sample(name))
+            }
+            _ => spelling,
+        }
     }
 
     fn position(&self, name: &str) -> Option<usize> {

@@ -78,7 +78,7 @@ impl Text {
         };
         text.fill(BLOCK)?;
         let start = &text.pending[..text.pending.len().min(TAIL)];
-        let is_control = |byte: &&u8| **byte < b' ' && !byte.is_ascii_whitespace();
+        let is_control = |byte: &&u8| **byte < b' ' && !b"\t\n\x0c\r\x1b".contains(byte);
         if start.iter().filter(is_control).count() * 16 > start.len() {
             return Err(ReadError::NotATable("it is binary, or UTF-16 with no byte-order mark"));
         }

@@ -16,7 +16,8 @@ mod zeek;
 
 use std::fs::File;
 use std::io::{self, Cursor, Read};
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Once;
 
 use foldhash::{HashMap, HashSet};
 
@@ -147,7 +148,21 @@ fn without_panic<T, E: ToString>(
     format: &'static str,
     read: impl FnOnce() -> Result<T, E>,
 ) -> Result<T, ReadError> {
-    catch_unwind(AssertUnwindSafe(read))
+    thread_local!(static IS_GUARDED: std::cell::Cell<bool> = const { std::cell::Cell::new(false) });
+    static QUIETENED: Once = Once::new();
+    // Such a panic becomes an error, so it must not be printed as a crash too.
+    QUIETENED.call_once(|| {
+        let usual = panic::take_hook();
+        panic::set_hook(Box::new(move |info| {
+            if !IS_GUARDED.get() {
+                usual(info);
+            }
+        }));
+    });
+    let was_guarded = IS_GUARDED.replace(true);
+    let outcome = panic::catch_unwind(AssertUnwindSafe(read));
+    IS_GUARDED.set(was_guarded);
+    outcome
         .map_err(|_| damaged(format, "its parts contradict each other"))?
         .map_err(|error| damaged(format, error))
 }

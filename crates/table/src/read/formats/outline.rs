@@ -116,7 +116,7 @@ impl Outline {
         let header = match has_header {
             Some(false) => None,
             Some(true) => find_header(rows, top).or(Some(top)),
-            None => find_header(rows, top),
+            None => find_header(rows, top).filter(|&header| !is_like_the_rest(&rows[header..])),
         };
         let Some(header) = header.filter(|&header| header < rows.len()) else {
             let names = unique_names(vec![String::new(); width]);
@@ -143,6 +143,16 @@ pub fn usual_width(rows: &[Row]) -> usize {
     let weight = |width| (rows_of(width) > 1 && width > 1, rows_of(width) * width, Reverse(width));
     let usual = widths().max_by_key(|&width| weight(width)).unwrap_or(0);
     if rows_of(1) > 10 * rows_of(usual) { 1 } else { usual }
+}
+
+/// In a table of words alone, a first row whose words come again below is no header.
+fn is_like_the_rest(rows: &[Row]) -> bool {
+    let Some((first, below)) = rows.split_first() else { return false };
+    let shares_a_word = |row: &&Row| {
+        let is_same = |(one, other): (&Cell, &Cell)| one == other && !one.is_missing();
+        row.cells != first.cells && first.cells.iter().zip(&row.cells).any(is_same)
+    };
+    !rows.iter().any(Row::has_values) && below.iter().filter(shares_a_word).count() >= 2
 }
 
 /// The last row of names that is fuller than every row above it.

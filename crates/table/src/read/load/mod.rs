@@ -62,11 +62,12 @@ impl Reader {
         let shared = self.shared_evidence();
         let recipes: Vec<_> = (self.censuses().iter().enumerate())
             .map(|(column, census)| {
-                let spelling = self.given.informed(&census.evidence).informed(&shared);
+                let name = &self.names[column];
+                let spelling = self.informed(name, plan.declared(name), &census.evidence, &shared);
                 let own_kind = self.opened.kinds.get(column).copied().flatten();
                 let own_kind =
                     own_kind.or_else(|| self.is_free_text(column).then_some(Kind::Category));
-                plan.recipe(&self.names[column], own_kind, census.kind(), spelling)
+                plan.recipe(name, own_kind, census.kind(), spelling)
             })
             .collect();
         let late_recipe = |name: &str| plan.recipe(name, None, None, self.given.informed(&shared));

@@ -25,6 +25,10 @@ impl Plan {
         self.adjustments.insert(name.into(), adjust);
     }
 
+    pub(super) fn declared(&self, name: &str) -> Option<Kind> {
+        self.kinds.get(name).copied()
+    }
+
     pub(super) fn recipe(
         &self,
         name: &str,
@@ -32,7 +36,7 @@ impl Plan {
         sampled_kind: Option<Kind>,
         spelling: Spelling,
     ) -> Recipe {
-        let declared = self.kinds.get(name).copied().or(own_kind);
+        let declared = self.declared(name).or(own_kind);
         Recipe {
             declared,
             expected: declared.or(sampled_kind).unwrap_or(Kind::Category),

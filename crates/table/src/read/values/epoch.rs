@@ -56,3 +56,14 @@ pub fn from_float(value: f64, zone: &TimeZone) -> Option<i64> {
 pub fn from_exponent(text: &[u8], zone: &TimeZone) -> Option<i64> {
     from_float(plain(text)?, zone)
 }
+
+/// From 1990 to 2049, as spreadsheets count.
+pub fn is_likely_day(days: f64) -> bool {
+    (32_874.0..54_789.0).contains(&days)
+}
+
+pub fn from_days(days: f64, zone: &TimeZone) -> Option<i64> {
+    let elapsed = jiff::SignedDuration::from_millis((days * 86_400_000.0).round() as i64);
+    let day_zero = Date::new(1899, 12, 30).ok()?.to_datetime(Time::midnight());
+    nanos(day_zero.checked_add(elapsed).ok()?, None, zone)
+}

@@ -29,6 +29,8 @@ pub struct Spelling {
     pub(crate) order: Option<DateOrder>,
     /// Whether a plain 1.234 has a decimal point, short of evidence to the contrary.
     trusts_points: bool,
+    /// Whether a number that is a time counts days, as in a spreadsheet.
+    counts_days: bool,
     zone: TimeZone,
 }
 
@@ -41,7 +43,13 @@ impl Default for Spelling {
 impl Spelling {
     pub(crate) fn new(options: &Options, trusts_points: bool) -> Self {
         let zone = options.time_zone.clone().unwrap_or(TimeZone::UTC);
-        Self { mark: options.decimal_mark, order: options.date_order, trusts_points, zone }
+        Self {
+            mark: options.decimal_mark,
+            order: options.date_order,
+            trusts_points,
+            counts_days: false,
+            zone,
+        }
     }
 
     /// Settles what is still open by the evidence.
@@ -50,6 +58,15 @@ impl Spelling {
         let orders = [DateOrder::DayFirst, DateOrder::MonthFirst];
         Self { mark: self.mark.or(evidence.mark.winner(marks)), ..self.clone() }
             .or_order(evidence.order.winner(orders))
+    }
+
+    /// A spreadsheet writes a date as a number when its cell has no date format.
+    pub(crate) fn with_days_if_among(self, sample: &[Cell]) -> Self {
+        let numbers = sample.iter().filter(|cell| !is_gap(**cell));
+        let mut days = numbers.map(|cell| self.number(*cell).ok().flatten()).peekable();
+        let counts_days =
+            days.peek().is_some() && days.all(|day| day.is_some_and(epoch::is_likely_day));
+        Self { counts_days, ..self }
     }
 
     pub(crate) fn or_order(self, order: Option<DateOrder>) -> Self {
@@ -166,6 +183,7 @@ impl Spelling {
     #[inline]
     pub(crate) fn epoch_time(&self, cell: Cell) -> Option<i64> {
         match cell {
+            _ if self.counts_days => epoch::from_days(self.number(cell).ok()??, &self.zone),
             Cell::Text(text) => epoch::from_digits(text, &self.zone)
                 .or_else(|| epoch::from_exponent(text, &self.zone)),
             Cell::Integer(value) => epoch::from_integer(value, &self.zone),
