@@ -29,6 +29,13 @@ pub enum Sighting {
 }
 
 impl Entry {
+    pub fn lacks_protocol(&self) -> bool {
+        matches!(
+            self,
+            Self::Flow(Flow { proto: None, .. }) | Self::Record(Record { proto: None, .. }, _)
+        )
+    }
+
     fn place(&self) -> Nanos {
         match self {
             // Without times, rows stay in their order.

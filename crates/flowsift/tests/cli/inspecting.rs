@@ -155,3 +155,11 @@ fn text_from_a_table_cannot_drive_the_terminal() {
         "{run:?}"
     );
 }
+
+#[test]
+fn numbers_are_dates_only_under_such_a_name_and_in_such_a_range() {
+    let table = "Order Date,unix_time,Time,price\n45322,1706693400,12,45322\n45323,1706693401,45322,45400\n";
+    let columns = inspect(table.as_bytes(), &[])["columns"].as_array().unwrap().clone();
+    let least: Value = columns.iter().map(|column| column["min"].clone()).collect();
+    assert_eq!(least, json!(["2024-01-31T00:00:00Z", "2024-01-31T09:30:00Z", 12.0, 45322.0]));
+}

@@ -87,3 +87,13 @@ fn what_cannot_be_worked_out_gets_a_message_with_the_fix() {
     let read = flows(dated.as_bytes(), &["--date-order", "dmy"]);
     assert_eq!(outline(&read, "start end proto"), ["\"2024-02-01T10:00:00.000000Z\" null null "]);
 }
+
+#[test]
+fn an_empty_cell_is_missing_and_an_unknown_protocol_is_told() {
+    let table = "time;src_ip;dst_ip;proto;duration\n1.706.693.400;10.0.0.1;10.0.0.2;6,0;\n\
+        1.706.693.401;10.0.0.1;10.0.0.2;tpc;2,5\n";
+    let run = pipe(table.as_bytes(), &["flows", "-", "--format", "jsonl"]);
+    assert!(run.stderr.contains("line 3: 'tpc' is no known protocol"), "{run:?}");
+    let expected = ["6 null null ", "null 2500 \"2024-01-31T09:30:03.500000Z\" "];
+    assert_eq!(outline(&run.json_lines(), "proto duration_ms end"), expected);
+}

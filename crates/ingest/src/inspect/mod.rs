@@ -3,7 +3,9 @@
 mod classes;
 mod roles;
 
-use flowsift_flow::{MeterSettings, SettingsError};
+use std::ops::Range;
+
+use flowsift_flow::{MeterSettings, Nanos, SECOND, SettingsError};
 use flowsift_table::{Kind, Plan, Profile, Reader};
 
 use crate::content::Content;
@@ -155,9 +157,31 @@ fn plan(schema: &Schema, reader: &Reader, fields: &[(Field, String)]) -> Plan {
         plan.declare(name, Kind::Time);
         schema.true_time.into_iter().for_each(|adjust| plan.adjust_times(name, adjust));
     }
+    for name in
+        reader.names().iter().filter(|name| schema.is_guessed() && holds_dates(reader, name))
+    {
+        plan.declare(name, Kind::Time);
+    }
     let (kind, names) = schema.kinds;
     for &name in names {
         plan.declare(find_column(reader.names(), name).map_or(name, String::as_str), kind);
     }
     plan
+}
+
+/// Whether a column is named for a date, and its first numbers are dates from 1990 to 2049.
+fn holds_dates(reader: &Reader, name: &str) -> bool {
+    const LIKELY: Range<Nanos> = 631_152_000 * SECOND..2_524_608_000 * SECOND;
+    let mut words = name.split(|c: char| !c.is_alphabetic());
+    let is_named_so = words
+        .any(|word| ["date", "time", "timestamp"].iter().any(|it| word.eq_ignore_ascii_case(it)));
+    let Some(Ok(spelling)) = is_named_so.then(|| reader.spelling(name, Kind::Time)) else {
+        return false;
+    };
+    let mut times = reader
+        .sample(name)
+        .into_iter()
+        .filter_map(|cell| spelling.time(cell).transpose())
+        .peekable();
+    times.peek().is_some() && times.all(|time| time.is_ok_and(|time| LIKELY.contains(&time)))
 }

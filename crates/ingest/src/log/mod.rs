@@ -7,7 +7,7 @@ pub(crate) mod values;
 
 use flowsift_table::{BadRows, Reader, Rows};
 
-use crate::entry::{Entry, Origin, Packed};
+use crate::entry::{Origin, Packed};
 use crate::schema::Schema;
 use crate::sort::Sorter;
 use crate::{Intake, Options, Problem, Purpose, RowCounts, Warning};
@@ -42,6 +42,7 @@ struct Block {
     entries: Packed,
     counts: RowCounts,
     bad: BadRows,
+    odd_protocols: BadRows,
 }
 
 impl Log<'_> {
@@ -55,9 +56,16 @@ impl Log<'_> {
         let parse = |rows: Rows<'_>| {
             let mut block = Block::default();
             rows.for_each(|line, cells| {
-                let mut take = |entry: Entry| block.entries.push(origin, &entry);
                 let read = cells.map_err(Rejection::Bad).and_then(|cells| {
-                    (schema.read)(&Row { mapping: &mapping, cells, line }, &mut take)
+                    let row = Row { mapping: &mapping, cells, line };
+                    (schema.read)(&row, &mut |entry| {
+                        if entry.lacks_protocol()
+                            && let Some(value) = row.protocol_cell()
+                        {
+                            block.odd_protocols.add(line, value.cell.excerpt());
+                        }
+                        block.entries.push(origin, &entry);
+                    })
                 });
                 block.counts.rows += 1;
                 match read {
@@ -69,17 +77,25 @@ impl Log<'_> {
             block
         };
 
-        let (mut rows, mut bad) = (0, BadRows::default());
+        let (mut rows, mut bad, mut odd_protocols) = (0, BadRows::default(), BadRows::default());
         let remarks = reader.stream(&columns, parse, |block| {
             rows += block.counts.rows;
             intake.rows.merge(&block.counts);
             bad.merge(block.bad);
+            odd_protocols.merge(block.odd_protocols);
             bad.check_so_far(rows - bad.count())?;
             sorter.add(&block.entries).map_err(Problem::Sorting)
         })?;
         bad.check(rows - bad.count())?;
         intake.rows.add(crate::Unused::Bad, bad.count());
         intake.warnings.extend(Warning::about_table(&name, &bad, &remarks));
+        if let Some((line, value)) = odd_protocols.examples().first() {
+            let count = odd_protocols.count();
+            let text = format!(
+                "line {line}: '{value}' is no known protocol, and is read as missing ({count} in all)"
+            );
+            intake.warnings.push(Warning::Remark { input: name, text });
+        }
         Ok(())
     }
 }

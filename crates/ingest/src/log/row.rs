@@ -5,7 +5,9 @@ use std::num::NonZeroU64;
 
 use flowsift_flow::protocol::tcp_flags::SYN;
 use flowsift_flow::protocol::{ICMP, ICMPV6, TCP, has_ports, is_icmp};
-use flowsift_flow::{Flow, Leg, Nanos, Ports, Record, SECOND, Source, State, Volume, host_name};
+use flowsift_flow::{
+    Flow, Leg, Nanos, Ports, Record, SECOND, Source, State, Timing, Volume, host_name,
+};
 use flowsift_table::{Cell, Spelling, Unreadable};
 
 use super::Field;
@@ -64,6 +66,13 @@ impl<'a> Value<'a> {
             Ok(count) => Ok(count),
             Err(_) => self.scaled_count().map(Some).ok_or_else(|| self.is_not("a count")),
         }
+    }
+
+    #[inline]
+    pub fn protocol(self) -> Protocol {
+        let by_number = || Some(Protocol::Ip(self.count().ok()??.try_into().ok()?));
+        let by_name = self.text().map(values::protocol).filter(|it| *it != Protocol::Unknown);
+        by_name.or_else(by_number).unwrap_or(Protocol::Unknown)
     }
 
     /// nfdump shortens large counts, as in `1.2 M`.
@@ -130,14 +139,15 @@ impl<'a> Row<'a> {
         }
     }
 
+    #[inline]
+    pub fn protocol_cell(&self) -> Option<Value<'a>> {
+        self.get(Field::ProtoNumber).or_else(|| self.get(Field::Proto))
+    }
+
     /// The addresses, the protocol and the ports. ICMP's type and code are each format's own affair.
     #[inline(always)]
     pub fn ends(&self) -> Read<Flow> {
-        let proto = match self.get(Field::ProtoNumber).or_else(|| self.get(Field::Proto)) {
-            Some(Value { cell: Cell::Text(name), .. }) => values::protocol(name),
-            Some(value) => values::protocol(value.cell.to_string().as_bytes()),
-            None => Protocol::Unknown,
-        };
+        let proto = self.protocol_cell().map_or(Protocol::Unknown, Value::protocol);
         if proto == Protocol::NotIp {
             return Err(Rejection::Unused(Unused::NotIp));
         }
@@ -204,6 +214,9 @@ impl<'a> Row<'a> {
             start = start.map(|date| date.saturating_add(later));
         }
         let (end, length) = (self.time(Field::End)?, self.duration()?);
+        if flow.source.timing == Timing::StartAndEnd && end.or(length).is_none() {
+            flow.source.timing = Timing::Start;
+        }
         let after = |start: Nanos| start.saturating_add(length.unwrap_or(0));
         (flow.start, flow.end) = match (start, end) {
             // Beside times in whole seconds, the duration is the finer measure.

@@ -84,7 +84,7 @@ pub fn protocol(name: &[u8]) -> Protocol {
             // As in Westermo's "IPV4-TCP" and "IPV4-2".
             let inner =
                 name.strip_prefix(b"ipv4-").or(name.strip_prefix(b"ipv6-")).unwrap_or(&name);
-            let digits = str::from_utf8(inner).unwrap_or_default().trim_end_matches(".0");
+            let digits = str::from_utf8(inner).unwrap_or_default();
             let named = NAMES.get(&name).or(NAMES.get(inner)).copied();
             named.or(digits.parse().ok().map(Protocol::Ip)).unwrap_or(Protocol::Unknown)
         }
@@ -97,7 +97,7 @@ pub fn flags_from_letters(text: &[u8]) -> Option<u8> {
     let (mut flags, mut rest) = (0, text);
     while let [first, after @ ..] = rest {
         let Some(bit) = NAMES.iter().position(|name| name[0] == first.to_ascii_uppercase()) else {
-            rest = (!first.is_ascii_alphanumeric()).then_some(after)?;
+            rest = (first.is_ascii_punctuation() || *first == b' ').then_some(after)?;
             continue;
         };
         flags |= 1 << bit;
@@ -155,14 +155,7 @@ mod tests {
 
     #[test]
     fn protocols_are_read_by_name_or_number() {
-        let cases = [
-            ("Gre", 47),
-            ("IPv6-ICMP", 58),
-            ("IPV4-UDP", 17),
-            ("IPV4-2", 2),
-            ("047", 47),
-            ("10.0", 10),
-        ];
+        let cases = [("Gre", 47), ("IPv6-ICMP", 58), ("IPV4-UDP", 17), ("IPV4-2", 2), ("047", 47)];
         for (name, number) in cases {
             assert_eq!(protocol(name.as_bytes()), Protocol::Ip(number), "{name}");
         }

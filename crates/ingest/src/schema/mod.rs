@@ -170,7 +170,8 @@ fn has_all(reader: &Reader, columns: &[&str]) -> bool {
 fn first_row(reader: &Reader, width: usize) -> Option<Vec<String>> {
     let first =
         |name: &String| reader.sample(name).first().map(ToString::to_string).unwrap_or_default();
-    (reader.names().len() == width).then(|| reader.names().iter().map(first).collect())
+    let (names, trailing) = reader.names().split_at_checked(width)?;
+    trailing.iter().all(|name| first(name).is_empty()).then(|| names.iter().map(first).collect())
 }
 
 /// For sources that count whole frames: takes off the Ethernet headers.

@@ -1,7 +1,7 @@
 //! What `flowsift flows` writes, read back whole.
 
 use flowsift_flow::{
-    DnsQueries, EarlyPacket, Flow, SecondCounts, State, Statistics, Summary, Timing, host_name,
+    DnsQueries, EarlyPacket, Flow, SecondCounts, State, Statistics, Summary, host_name,
 };
 
 use super::{PLAIN, Schema, Take};
@@ -75,12 +75,6 @@ fn read(row: &Row<'_>, take: Take<'_>) -> Read<()> {
     flow.dns = name(Query).map(|longest| DnsQueries { longest, long_count });
     flow.state = row.text(Field::State).and_then(State::from_name);
     flow.continued = row.count(Continued)?.map(|continued| continued != 0);
-    if flow.source.timing == Timing::StartAndEnd
-        && row.get(End).is_none()
-        && row.get(DurationMs).is_none()
-    {
-        flow.source.timing = Timing::Start;
-    }
     if let Some(statistics) =
         statistics(&flow, &mut Cursor { row, index: row.mapping.first_further })?
     {

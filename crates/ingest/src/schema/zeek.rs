@@ -92,6 +92,8 @@ fn connection(row: &Row<'_>) -> Read<Flow> {
     flow.state = row.text(Field::State).and_then(State::from_name);
     flow.saw_syn = row.text(History).map(|history| history.contains(&b'S'));
     flow.continued = Some(false);
+    // Zeek leaves a duration of zero unset.
+    flow.source.timing = row.mapping.source.timing;
     settle_state(&mut flow, [None; 2]);
 
     // Payloads come from sequence numbers, which a stray packet can throw off by gigabytes.

@@ -60,6 +60,7 @@ impl Reader {
 
     fn read_all(self, plan: &Plan, keeps_values: bool) -> Result<Table, ReadError> {
         let shared = self.shared_evidence();
+        let has_names = self.opened.has_header || self.names != self.opened.names;
         let recipes: Vec<_> = (self.censuses().iter().enumerate())
             .map(|(column, census)| {
                 let name = &self.names[column];
@@ -95,7 +96,7 @@ impl Reader {
             (all.columns.into_par_iter().zip(recipes.par_iter().chain(&late)).enumerate())
                 .filter(|(index, (column, _))| {
                     // Trailing separators and spacer columns; a headerless file keeps its positions.
-                    let is_unnamed = self.opened.has_header && column.name == placeholder(*index);
+                    let is_unnamed = has_names && column.name == placeholder(*index);
                     !(is_unnamed && column.tally.is_empty())
                 })
                 .map(|(_, (Gathering { name, tally, pieces }, recipe))| {

@@ -119,7 +119,14 @@ impl Spelling {
     pub fn time(&self, cell: Cell) -> Result<Option<i64>, Unreadable> {
         match self.epoch_time(cell) {
             Some(time) => Ok(Some(time)),
-            None => settle(cell, self.time_readings(cell), Unreadable::Time, Unreadable::DateOrder),
+            None => settle(cell, self.time_readings(cell), Unreadable::Time, Unreadable::DateOrder)
+                // A spreadsheet may have put thousands separators into an epoch number.
+                .or_else(|fault| {
+                    self.certain_number(cell)
+                        .and_then(|number| epoch::from_float(number, &self.zone))
+                        .map(Some)
+                        .ok_or(fault)
+                }),
         }
     }
 
