@@ -1,17 +1,17 @@
 //! A flow, seen as one host's attempt to use another's service.
 
-use flowsift_flow::protocol::{
-    FIRST_EPHEMERAL_PORT, TCP, UDP, UNKNOWN, is_echo_request, is_icmp, service_rank,
-};
+use flowsift_flow::protocol::{TCP, UDP, UNKNOWN, is_echo_request, is_icmp, is_reply};
 use flowsift_flow::{Flow, Nanos, Ports, SECOND, State};
 use serde::{Deserialize, Serialize};
 
-use crate::endpoint::{Service, Triple, mix};
+use crate::endpoint::{Address, Service, Triple, mix};
 use crate::span::Span;
 use crate::traffic::Traffic;
 
 /// Some meters count the padding of the shortest Ethernet frames as payload.
 const MOST_PADDING: u64 = 6;
+/// In both directions together.
+const LONGEST_PROBE: u64 = 400;
 /// A server that says no more than this has only greeted the client.
 const LONGEST_GREETING: u64 = 256;
 
@@ -29,6 +29,8 @@ pub enum Outcome {
     Ongoing,
     /// Replies to a client that never asked.
     Unsolicited,
+    /// Too little to be a conversation, from a source that shows no replies.
+    Unknown,
 }
 
 impl Outcome {
@@ -41,7 +43,7 @@ impl Outcome {
     }
 
     pub fn is_new_connection(self) -> bool {
-        matches!(self, Self::Silent | Self::Refused | Self::Empty | Self::Served)
+        matches!(self, Self::Silent | Self::Refused | Self::Empty | Self::Served | Self::Unknown)
     }
 }
 
@@ -62,7 +64,7 @@ impl<'a> Contact<'a> {
     /// `None` for what is no attempt to reach a host: announcements, and ICMP other than pings.
     /// `number` counts the flows so far.
     pub fn new(flow: &'a Flow, number: u64) -> Option<Self> {
-        let proto = flow.proto.unwrap_or(if flow.ports.is_some() { TCP } else { UNKNOWN });
+        let proto = flow.proto.unwrap_or_else(|| likely_protocol(flow));
         let Ports { src, dst } = flow.ports.unwrap_or(Ports { src: 0, dst: 0 });
         let is_ping = is_echo_request(proto, src);
         let traffic = |volume| Traffic::of(volume, proto, flow.src_ip.is_ipv6());
@@ -97,6 +99,7 @@ impl<'a> Contact<'a> {
                 Outcome::Unsolicited
             }
             _ if is_backwards && (proto == TCP || sent.is_none()) => Outcome::Ongoing,
+            _ if received.is_none() && contact.may_be_probe() => Outcome::Unknown,
             _ if proto == TCP => contact.tcp_outcome(sent.is_some()),
             _ if is_unanswered => Outcome::Silent,
             _ if contact.is_continued() || flow.source.is_sampled => Outcome::Ongoing,
@@ -125,6 +128,15 @@ impl<'a> Contact<'a> {
         is_icmp(self.proto()) && sizes().is_some_and(|sizes| sizes.min() != sizes.max())
     }
 
+    /// For a flow whose reply is not known. The commonest services nearly always answer.
+    fn may_be_probe(&self) -> bool {
+        let Self { flow, sent, triple, .. } = self;
+        flow.state.is_none()
+            && !flow.source.is_sampled
+            && sent.bytes <= LONGEST_PROBE
+            && !matches!(triple.service.port, 53 | 80 | 123 | 443)
+    }
+
     fn tcp_outcome(&self, has_counts: bool) -> Outcome {
         let Self { flow, sent, received, is_unanswered, .. } = *self;
         let saw_syn = flow.saw_syn.unwrap_or(flow.state.map_or(!flow.source.is_sampled, shows_syn));
@@ -140,7 +152,7 @@ impl<'a> Contact<'a> {
                     && (is_unanswered || state == Some(State::Rstrh));
                 if is_stray { Outcome::Stray } else { Outcome::Ongoing }
             }
-            _ if !has_counts || flow.source.is_sampled => Outcome::Served,
+            _ if !has_counts || !self.knows_replies() || flow.source.is_sampled => Outcome::Served,
             _ if sent.payload_bytes > padding || received.payload_bytes > LONGEST_GREETING => {
                 Outcome::Served
             }
@@ -155,7 +167,6 @@ impl<'a> Contact<'a> {
 /// Many logs take the first sender for the client, even when it sent a reply: the tail of a
 /// connection, or the answer to a broadcast.
 fn is_backwards(flow: &Flow) -> bool {
-    let is_reply = |Ports { src, dst }| service_rank(src) > 0 && dst >= FIRST_EPHEMERAL_PORT;
     let has_asked = match flow.proto {
         Some(UDP) => false,
         Some(TCP) | None => flow.saw_syn.unwrap_or(flow.state.is_some_and(shows_syn)),
@@ -165,6 +176,18 @@ fn is_backwards(flow: &Flow) -> bool {
         && !has_asked
         && flow.continued != Some(true)
         && flow.ports.is_some_and(is_reply)
+}
+
+fn likely_protocol(flow: &Flow) -> u8 {
+    match flow.ports.map(|ports| ports.dst) {
+        None => UNKNOWN,
+        Some(
+            53 | 67 | 68 | 123 | 137 | 138 | 161 | 162 | 500 | 514 | 546 | 547 | 1900 | 4500 | 5353
+            | 5355,
+        ) => UDP,
+        _ if Address::from(flow.dst_ip).is_group() => UDP,
+        _ => TCP,
+    }
 }
 
 fn shows_syn(state: State) -> bool {

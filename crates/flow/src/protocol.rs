@@ -1,5 +1,7 @@
 //! IP protocol numbers, and what ports and ICMP types say about who the client is.
 
+use crate::Ports;
+
 pub const ICMP: u8 = 1;
 pub const TCP: u8 = 6;
 pub const UDP: u8 = 17;
@@ -43,8 +45,13 @@ pub(crate) fn icmp_exchange(proto: u8, icmp_type: u16) -> Option<[u16; 2]> {
     exchanges.iter().copied().find(|pair| pair.contains(&icmp_type))
 }
 
+/// Whether a packet between these ports is far likelier to be a reply than a request.
+pub fn is_reply(Ports { src, dst }: Ports) -> bool {
+    service_rank(src) > 0 && dst >= FIRST_EPHEMERAL_PORT
+}
+
 /// How sure we can be that a port belongs to a server; higher is surer.
-pub fn service_rank(port: u16) -> u8 {
+pub(crate) fn service_rank(port: u16) -> u8 {
     match port {
         0 => 0,
         // Ahead of the other low ports, which DHCP and NFS clients send from.

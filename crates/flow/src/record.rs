@@ -62,7 +62,8 @@ impl Flow {
 
     /// `None` where the protocol is unknown, or has ports and they were not seen.
     pub fn community_id(&self) -> Option<CommunityId> {
-        CommunityId::new(self.src_ip, self.dst_ip, self.proto?, self.ports)
+        let ports = self.ports.filter(|_| !self.source.lacks_client_port);
+        CommunityId::new(self.src_ip, self.dst_ip, self.proto?, ports)
     }
 }
 
@@ -78,6 +79,8 @@ pub struct Source {
     pub shows_names: bool,
     /// The counts were scaled up from a sample of the packets.
     pub is_sampled: bool,
+    /// Only the server's port is known, and the other is 0.
+    pub lacks_client_port: bool,
 }
 
 /// Which of a flow's times are known. An unknown end equals the start, and an unknown start is 0.

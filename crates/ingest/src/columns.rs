@@ -85,7 +85,10 @@ fn record(flow: &Flow, cells: &mut impl Cells) {
     cells.time("start", timing.has_start().then_some(flow.start));
     cells.time("end", (timing == Timing::StartAndEnd).then_some(flow.end));
     cells.token("src_ip", Some(flow.src_ip), push_address);
-    cells.number::<0>("src_port", flow.ports.map(|ports| ports.src.into()));
+    cells.number::<0>(
+        "src_port",
+        flow.ports.filter(|_| !flow.source.lacks_client_port).map(|ports| ports.src.into()),
+    );
     cells.token("dst_ip", Some(flow.dst_ip), push_address);
     cells.number::<0>("dst_port", flow.ports.map(|ports| ports.dst.into()));
     cells.number::<0>("proto", flow.proto.map(u64::from));

@@ -110,7 +110,10 @@ impl Gap {
             Self::Protocols => flow.proto.is_none(),
             Self::Ports => flow.ports.is_none() && flow.proto.is_none_or(has_ports),
             Self::States => {
-                flow.state.is_none() && flow.proto == Some(TCP) && !flow.source.is_sampled
+                flow.state.is_none()
+                    && flow.proto == Some(TCP)
+                    && !flow.source.is_sampled
+                    && !Self::Sizes.is_in(flow)
             }
             Self::Sizes => {
                 !flow.source.is_sampled

@@ -4,7 +4,7 @@ use flowsift_detect::Severity;
 use flowsift_detect::words::{count, counted, duration, list, percent};
 use flowsift_engine::{Limit, Scan};
 use flowsift_flow::{Nanos, SECOND};
-use flowsift_ingest::{Gap, Intake};
+use flowsift_ingest::{Gap, Intake, Unused};
 
 use crate::timestamp;
 
@@ -18,6 +18,8 @@ pub fn verdict(scan: &Scan) -> String {
         _ if amounts(&scan.intake).is_empty() => {
             "Verdict: nothing to judge, as the input holds no packets or rows.".into()
         }
+        _ if scan.intake.flows == 0 && scan.intake.rows.unused().any(|(cause, _)| cause == Unused::OtherEvent) => {
+"Verdict: nothing to judge, as the log has no flow events (Suricata needs `flow` among its EVE types).".into() }
         _ if scan.intake.flows == 0 => {
             "Verdict: nothing to judge, as the input holds no readable IP traffic.".into()
         }
@@ -170,10 +172,12 @@ fn describe_gap(gap: Gap) -> &'static str {
         Gap::Names => {
             "no server names (DNS or TLS logs give them), so web traffic is judged mildly"
         }
-        Gap::Protocols => "no protocols, so flows with ports are taken to be TCP",
+        Gap::Protocols => "no protocols, so they are guessed from the ports",
         Gap::Ports => "no ports, so port scans and password guessing may not show",
         Gap::States => "no TCP flags or states, so failed connections are told by their size",
-        Gap::Sizes => "no sizes for each direction, so password guessing and uploads may not show",
+        Gap::Sizes => {
+            "no sizes for each direction, so floods, uploads, guessing and web sweeps may not show"
+        }
         Gap::Seconds => "times are rounded to the minute, so quick beacons cannot show",
         Gap::Unsampled => {
             "the traffic is sampled, so only large scans, floods and uploads can show"

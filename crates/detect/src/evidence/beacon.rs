@@ -209,7 +209,7 @@ pub fn of_reconnections(
 }
 
 fn answered(pattern: &Pattern) -> String {
-    if pattern.bytes[1] == 0.0 {
+    if pattern.bytes[1] <= 1.0 {
         return format!(
             "a typical call sent {}, and no data was seen to come back",
             bytes(pattern.bytes[0])

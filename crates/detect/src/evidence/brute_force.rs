@@ -103,11 +103,13 @@ pub fn fit(service: Service, served: &[Session]) -> Option<Fit> {
 /// A session, during the guessing or soon after, that went much further than a guess.
 pub fn breakthrough(service: Service, run: &Run, sessions: &[Session]) -> Option<Session> {
     // A web server has other uses, so there only what comes at once says anything.
-    let grace =
-        if Manner::of(service, &run.pattern)? == Manner::Rapid { 10 * SECOND } else { HOUR };
+    let is_rapid = Manner::of(service, &run.pattern)? == Manner::Rapid;
+    let grace = if is_rapid { 10 * SECOND } else { HOUR };
     let Pattern { bytes: [sent, received], duration, .. } = run.pattern;
     sessions.iter().copied().find(|session| {
-        let is_larger = session.total_bytes() >= 2.0 * (sent + received) + 200.0;
+        // Where the client said no more than usual, the server may only have retransmitted.
+        let factor = if is_rapid || f64::from(session.bytes[0]) > sent { 2.0 } else { 5.0 };
+        let is_larger = session.total_bytes() >= factor * (sent + received) + 200.0;
         let is_longer = session.span.seconds() >= (10.0 * duration).max(150.0)
             && session.total_bytes() > sent + received;
         session.span.start > run.span.start

@@ -83,7 +83,7 @@ impl Channel {
 
     /// The client's first approach was only to see whether anything is there.
     pub fn is_probed(&self) -> bool {
-        self.first_outcome.is_probe()
+        self.first_outcome.is_probe() || self.first_outcome == Outcome::Unknown && self.flows <= 3
     }
 
     /// One look and no more, as when reading a banner.

@@ -23,7 +23,9 @@ pub struct Session {
 impl Session {
     pub fn new(contact: &Contact<'_>) -> Self {
         let volumes = [contact.sent, contact.received];
-        let bytes = volumes.map(|volume| volume.payload_bytes.try_into().unwrap_or(u32::MAX));
+        let mut bytes = volumes.map(|volume| volume.payload_bytes.try_into().unwrap_or(u32::MAX));
+        // A source with one total for both sides has a reply in it, of no known size.
+        bytes[1] |= u32::from(!contact.knows_replies() && bytes[0] > 0);
         Self { span: contact.span, bytes, outcome: contact.outcome }
     }
 

@@ -129,7 +129,10 @@ impl Transfers {
                         Tally { messages: queries.long_count.into(), ..tally },
                     )
                 }
-                None if mean_sent >= LONG_QUERY_BYTES && contact.proto() != TCP => {
+                None if mean_sent >= LONG_QUERY_BYTES
+                    && contact.proto() != TCP
+                    && contact.knows_replies() =>
+                {
                     transfers.get_or_insert_default().add_queries(
                         None,
                         crate::endpoint::mix(tally.span.start as u64),

@@ -131,6 +131,8 @@ impl Pair {
             proto => proto
                 .map(|proto| State::of_datagrams(proto, by_client.is_some(), by_server.is_some())),
         };
+        // A client that is only a guess is not said to have begun anything.
+        let is_toss_up = self.likely_client().is_none();
         let [src_ip, dst_ip] = [client, 1 - client].map(|side| self.key.address(side));
         Flow {
             ports: self.key.ports_from(client),
@@ -138,7 +140,7 @@ impl Pair {
             outbound: volume(by_client, by_server),
             inbound: volume(by_server, by_client),
             state,
-            saw_syn: flags(by_client).map(|flags| flags & SYN != 0),
+            saw_syn: flags(by_client).map(|flags| flags & SYN != 0).or(is_toss_up.then_some(false)),
             continued: Some(self.earlier_client.is_some()),
             source: self.source,
             ..Flow::between(src_ip, dst_ip, self.start, self.end)
@@ -146,22 +148,39 @@ impl Pair {
     }
 
     fn client(&self) -> Side {
+        let by_higher_port =
+            || Some(self.key.ports_from(0)?).map(|it| usize::from(it.dst > it.src));
+        self.likely_client().or_else(by_higher_port).unwrap_or(0)
+    }
+
+    /// `None` where it would be a toss-up.
+    fn likely_client(&self) -> Option<Side> {
         // Only a client can have sent a SYN and no ACK.
         let asker = (0..2).find(|&side| self.flags(side) & (SYN | ACK) == SYN);
-        let by_port = || {
+        let by_ephemeral_port = || {
             let ports = self.key.ports_from(0)?;
             let is_ephemeral = [ports.src, ports.dst].map(|port| port >= FIRST_EPHEMERAL_PORT);
-            let is_telling = self.first_sender.is_none()
-                || self.is_one_way()
-                    && self.proto == Some(TCP)
-                    && is_ephemeral[0] != is_ephemeral[1];
-            is_telling.then_some(usize::from(ports.dst > ports.src))
+            let lacks_order =
+                self.first_sender.is_none() || self.is_one_way() && self.proto == Some(TCP);
+            (lacks_order && is_ephemeral[0] != is_ephemeral[1])
+                .then_some(usize::from(is_ephemeral[1]))
         };
         (self.earlier_client.or(asker))
             .or_else(|| self.key.evident_client())
-            .or_else(by_port)
+            .or_else(|| (0..2).find(|&side| self.was_refused(side)))
+            .or_else(by_ephemeral_port)
             .or(self.first_sender)
-            .unwrap_or(0)
+    }
+
+    /// Without flags, sizes tell: a SYN has options, and the reset that answers it has none.
+    fn was_refused(&self, side: Side) -> bool {
+        let bare = if self.key.address(side).is_ipv6() { 60 } else { 40 };
+        let options = |side: Side| {
+            let Leg { packets, bytes, tcp_flags: None } = self.legs[side]? else { return None };
+            bytes?.checked_div(packets.filter(|packets| *packets <= 3)?)?.checked_sub(bare)
+        };
+        self.proto == Some(TCP)
+            && matches!((options(side), options(1 - side)), (Some(4..=24), Some(0)))
     }
 
     fn flags(&self, side: Side) -> u8 {

@@ -63,6 +63,21 @@ fn the_client_is_found_whichever_record_comes_first() {
 }
 
 #[test]
+fn without_flags_a_refusal_shows_the_client_and_a_tie_shows_nothing() {
+    let (prober, probed) = (([10, 0, 0, 9], 2000), ([10, 0, 0, 1], 20_000));
+    let sized = |from, to, bytes| {
+        let forward = Leg { packets: Some(1), bytes: Some(bytes), tcp_flags: None };
+        Record { forward, ..record(6, from, to, [0.0, 59.0], 0) }
+    };
+    let refused = &pair(&[sized(probed, prober, 40), sized(prober, probed, 44)])[0];
+    assert_eq!((client_of(refused), refused.saw_syn), (prober, None));
+    assert_eq!(
+        pair(&[sized(probed, prober, 40), sized(prober, probed, 40)])[0].saw_syn,
+        Some(false)
+    );
+}
+
+#[test]
 fn parts_of_a_connection_join_and_a_new_connection_does_not() {
     let flows = pair(&[
         record(6, CLIENT, WEB, [0.0, 60.0], SYN | ACK),

@@ -90,6 +90,12 @@ fn nsl_kdd_needs_no_header_and_has_five_classes() {
         ["u2r", 1, null]
     ]);
     assert_eq!(classes(&found), expected);
+
+    let names =
+        found["columns"].as_array().unwrap()[..41].iter().map(|it| it["name"].as_str().unwrap());
+    let header = names.collect::<Vec<_>>().join(",") + ",subclass,last_flag\n";
+    let renamed = inspect((header + &rows.concat()).as_bytes(), &[]);
+    assert_eq!(set_aside(&renamed), "subclass:label last_flag:label-twin");
 }
 
 #[test]

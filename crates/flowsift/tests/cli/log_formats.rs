@@ -184,3 +184,37 @@ fn eve_events_name_servers_and_one_way_events_are_not_counted_again() {
     let names = ["4000 \"hello.example\" ", "4001 \"old.example\" ", "4002 \"new.example\" "];
     assert_eq!(outline(&run.json_lines(), "src_port server_name"), names);
 }
+
+#[test]
+fn whoever_sent_what_a_vpc_rejected_is_the_client_unless_it_was_a_reply() {
+    let log = [(443, 3000), (443, 50_000)].map(|(from, to)| {
+        format!("2024-01-01T00:00:00.000Z 2 1 eni-1 192.0.2.1 10.0.0.5 {from} {to} 6 1 40 1700000000 1700000059 REJECT OK\n")
+    });
+    let read = flows(log.concat().as_bytes(), &[]);
+    assert_eq!(outline(&read, "dst_port packets_out state"), ["3000 1 \"S0\" ", "443 0 null "]);
+}
+
+#[test]
+fn a_conn_log_is_read_however_it_was_cut_or_mixed() {
+    let cut = "ts\tuid\tid.orig_h\tid.resp_h\tid.resp_p\torig_bytes\n1.5\tC1\t10.0.0.1\t10.0.0.2\t80\t-\n";
+    let headerless =
+        "1.5 C1 10.0.0.1 5000 10.0.0.2 80 tcp - - - - S0 - - 0 S 1 60 0 0 -\n".replace(' ', "\t");
+    let late =
+        r#"{"_path":"conn","ts":1.5,"id.orig_h":"10.0.0.1","id.resp_h":"10.0.0.2","id.resp_p":80}"#;
+    let stream = "{\"_path\":\"stats\",\"ts\":1.0}\n".repeat(20_000) + late;
+    for log in [cut, &headerless, &stream] {
+        assert_eq!(outline(&flows(log.as_bytes(), &[]), "dst_ip dst_port"), ["\"10.0.0.2\" 80 "]);
+    }
+}
+
+#[test]
+fn thousands_of_counters_in_eve_do_not_hide_its_flows() {
+    let counters: String = (0..5000).map(|number| format!(",\"c{number}\":1")).collect();
+    let stats = format!(
+        r#"{{"timestamp":"2024-01-01T00:00:00Z","event_type":"stats","stats":{{"uptime":8{counters}}}}}"#
+    );
+    assert_eq!(
+        flows(format!("{stats}\n{}", loggers::eve(&METERED)).as_bytes(), &[]).len(),
+        METERED.len()
+    );
+}

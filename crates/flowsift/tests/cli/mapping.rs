@@ -1,5 +1,6 @@
 //! Any table with addresses and times, as flows.
 
+use crate::log_formats::shown;
 use crate::loggers::outline;
 use crate::program::{flows, pipe};
 
@@ -96,4 +97,37 @@ fn an_empty_cell_is_missing_and_an_unknown_protocol_is_told() {
     assert!(run.stderr.contains("line 3: 'tpc' is no known protocol"), "{run:?}");
     let expected = ["6 null null ", "null 2500 \"2024-01-31T09:30:03.500000Z\" "];
     assert_eq!(outline(&run.json_lines(), "proto duration_ms end"), expected);
+}
+
+#[test]
+fn a_date_and_a_time_of_day_make_one_time() {
+    let cases = [
+        ("Date,Time,Duration", "2024-03-31,12:00:00,0 days 00:01:30"),
+        ("Timestamp,Time,Duration", "2024-03-31 12:00:00,12:00:00,90 s"),
+        ("Date,Start Time,End Time", "31 Mar 2024,12:00 PM,12:01:30"),
+    ];
+    for (names, values) in cases {
+        let table = format!("{names},src,dst,port\n{values},10.0.0.1,10.0.0.2,80\n");
+        // The clocks went forward that morning.
+        let read = flows(table.as_bytes(), &["--time-zone", "CET-1CEST,M3.5.0,M10.5.0/3"]);
+        let expected = ["\"2024-03-31T10:00:00.000000Z\" 90000 null 80 "];
+        assert_eq!(outline(&read, "start duration_ms src_port dst_port"), expected, "{table}");
+    }
+}
+
+#[test]
+fn without_counts_a_port_scan_shows_and_ordinary_use_does_not() {
+    let row = |second: u32, server: String, port: u32| {
+        format!("{},10.0.0.1,{server},{port}\n", 1_700_000_000 + second)
+    };
+    let browsing =
+        (0..500).map(|visit| row(visit, format!("198.51.{}.{}", visit % 7, visit % 250), 443));
+    let clock = (0..200).map(|call| row(call * 64, "192.0.2.123".into(), 123));
+    let ordinary = "time,src,dst,port\n".to_owned() + &browsing.chain(clock).collect::<String>();
+    assert!(shown(ordinary.as_bytes()).is_empty());
+    let probes: String = (1..300).map(|port| row(port / 50, "10.0.0.2".into(), port)).collect();
+    assert_eq!(
+        shown((ordinary + &probes).as_bytes()),
+        ["\"scan\" \"10.0.0.1\" \"10.0.0.2\" null "]
+    );
 }

@@ -105,7 +105,11 @@ impl Dataset {
         hints: &Hints,
     ) -> Result<Self, Problem> {
         let mut fields = mapping::choose(schema, &reader, options)?;
-        let (worth, _) = schema.worth(&reader, &input, &fields);
+        let (worth, _) = schema.worth(
+            &reader,
+            input.rsplit(std::path::is_separator).next().unwrap_or(&input),
+            &fields,
+        );
         if worth == Worth::Nothing && schema.is_guessed() {
             fields.clear();
         }

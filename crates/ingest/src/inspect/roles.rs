@@ -82,7 +82,10 @@ pub fn assign(
             is_among(&[name], column) && !(schema.is_guessed() && column.has_many_levels)
         })
     });
-    let label = chosen_label.or(usual_label.map(|column| &*column.name));
+    let last_feature =
+        profile.columns.iter().position(|column| is_among(schema.last_feature.as_slice(), column));
+    let by_position = last_feature.map_or(&[][..], |last| &profile.columns[last + 1..]);
+    let label = chosen_label.or(by_position.first().or(usual_label).map(|column| &*column.name));
     let has_flows = fields.iter().any(|(field, _)| *field == Field::SrcIp);
 
     let role = |column: &ColumnProfile| {
@@ -92,7 +95,7 @@ pub fn assign(
             && (!schema.is_guessed() || is_among(&["label", "attack", "attack_cat"], column));
         match fields.iter().find(|(_, other)| other == name).map(|(field, _)| field) {
             _ if label == Some(name) => Role::Label,
-            _ if is_twin => Role::LabelTwin,
+            _ if is_twin || by_position.iter().any(|other| other.name == *name) => Role::LabelTwin,
             _ if is_among(schema.identifiers, column) => Role::Identifier,
             Some(Field::SrcIp | Field::DstIp) => Role::Address,
             Some(Field::Start | Field::End | Field::EventTime | Field::TimeOfDay) => Role::Time,

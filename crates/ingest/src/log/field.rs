@@ -14,6 +14,7 @@ pub enum Field {
     Duration,
     DurationMs,
     DurationUs,
+    DurationNs,
     SrcIp,
     SrcPort,
     DstIp,
@@ -43,6 +44,7 @@ pub enum Field {
     History,
     Direction,
     Sampled,
+    Action,
     Query,
     Answers,
     LongQueries,
@@ -53,13 +55,14 @@ impl Field {
     pub const COUNT: usize = Self::Continued as usize + 1;
 
     /// Those that users can map, by the names of the flow table's columns where it has them.
-    pub(crate) const NAMED: [(Self, &str); 21] = [
+    pub(crate) const NAMED: [(Self, &str); 22] = [
         (Self::Start, "start"),
         (Self::TimeOfDay, "time_of_day"),
         (Self::End, "end"),
         (Self::Duration, "duration"),
         (Self::DurationMs, "duration_ms"),
         (Self::DurationUs, "duration_us"),
+        (Self::DurationNs, "duration_ns"),
         (Self::SrcIp, "src_ip"),
         (Self::SrcPort, "src_port"),
         (Self::DstIp, "dst_ip"),
@@ -77,14 +80,21 @@ impl Field {
         (Self::ServerName, "server_name"),
     ];
 
+    /// Each with the seconds in its unit.
+    pub(crate) const DURATIONS: [(Self, f64); 4] = [
+        (Self::Duration, 1.0),
+        (Self::DurationMs, 1e-3),
+        (Self::DurationUs, 1e-6),
+        (Self::DurationNs, 1e-9),
+    ];
+
     pub fn name(self) -> Option<&'static str> {
         Self::NAMED.iter().find(|(field, _)| *field == self).map(|(_, name)| *name)
     }
 
     /// Fields that say the same thing in different units.
     pub(crate) fn is_rival_of(self, other: Self) -> bool {
-        let is_duration =
-            |field| matches!(field, Self::Duration | Self::DurationMs | Self::DurationUs);
+        let is_duration = |field| Self::DURATIONS.iter().any(|(known, _)| *known == field);
         self == other || is_duration(self) && is_duration(other)
     }
 
@@ -92,9 +102,9 @@ impl Field {
         use Field::*;
         match self {
             Start | End | EventTime => Kind::Time,
-            Duration | DurationMs | DurationUs | SrcPort | DstPort | PacketsOut | PacketsIn
-            | BytesOut | BytesIn | PayloadOut | PayloadIn | TotalPackets | TotalBytes
-            | MissedBytes => Kind::Number,
+            Duration | DurationMs | DurationUs | DurationNs | SrcPort | DstPort | PacketsOut
+            | PacketsIn | BytesOut | BytesIn | PayloadOut | PayloadIn | TotalPackets
+            | TotalBytes | MissedBytes => Kind::Number,
             _ => Kind::Category,
         }
     }

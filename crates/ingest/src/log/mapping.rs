@@ -5,8 +5,9 @@ use std::ops::Range;
 
 use flowsift_flow::{SECOND, Source, Timing};
 use flowsift_table::{Cell, Container, Kind, Reader, Spelling};
+use jiff::tz::TimeZone;
 
-use super::{Field, find_column};
+use super::{Field, find_column, times, values};
 use crate::schema::Schema;
 use crate::{Options, Problem};
 
@@ -21,6 +22,8 @@ pub struct Mapping {
     pub places: [Range<usize>; Field::COUNT],
     /// What holds for every row.
     pub source: Source,
+    /// Of times that name none.
+    pub zone: TimeZone,
     /// Each row is one direction of a conversation.
     pub is_one_way: bool,
     /// Where the columns that the schema reads by position begin.
@@ -71,9 +74,22 @@ pub fn choose(
 /// Keeps a guess from a column's name off values that plainly mean something else.
 fn suits(field: Field, sample: &[Cell<'_>]) -> bool {
     let test: fn(Cell<'_>) -> bool = match field {
-        Field::SrcIp | Field::DstIp => |cell| super::values::endpoint(cell).is_some(),
-        Field::TimeOfDay => |cell| super::values::time_of_day(cell).is_some(),
-        Field::Start => |cell| super::values::time_of_day(cell).is_none(),
+        Field::SrcIp | Field::DstIp => |cell| values::endpoint(cell).is_some(),
+        Field::TimeOfDay => |cell| times::time_of_day(cell).is_some(),
+        Field::Start => |cell| times::time_of_day(cell).is_none(),
+        Field::Proto => |cell| {
+            matches!(
+                values::protocol(
+                    cell.to_string().split(['.', ',']).next().unwrap_or_default().as_bytes()
+                ),
+                values::Protocol::Ip(_)
+            )
+        },
+        Field::FlagsOut => |cell| {
+            let text = cell.to_string();
+            text.starts_with(|c: char| c.is_ascii_digit())
+                || values::flags_from_letters(text.as_bytes()).is_some()
+        },
         _ => return true,
     };
     let mut values = sample.iter().copied().filter(|cell| *cell != Cell::Missing).peekable();
@@ -91,6 +107,7 @@ impl Mapping {
             columns: Vec::new(),
             places: std::array::from_fn(|_| 0..0),
             source: Source::default(),
+            zone: options.table.time_zone.clone().unwrap_or(TimeZone::UTC),
             is_one_way: false,
             first_further: 0,
         };
@@ -105,9 +122,8 @@ impl Mapping {
             mapping.columns.push(Column { name, spelling });
         }
 
-        let has_length = [Field::End, Field::Duration, Field::DurationMs, Field::DurationUs]
-            .into_iter()
-            .any(|field| mapping.has(field));
+        let has_length = mapping.has(Field::End)
+            || Field::DURATIONS.iter().any(|(field, _)| mapping.has(*field));
         // Our own tables have empty times where their source had none.
         let is_empty = |field| {
             !schema.has_varying_rows
@@ -151,17 +167,13 @@ impl Mapping {
     /// Rounding matters only where it gives many rows the same time.
     fn clock_step(&self, reader: &Reader) -> u8 {
         let Some(column) = self.first_filled(reader, Field::Start) else { return 0 };
-        let times_of_day =
-            self.sample(reader, Field::TimeOfDay).into_iter().map(super::values::time_of_day);
-        let starts = self
-            .sample(reader, Field::Start)
-            .into_iter()
-            .zip(times_of_day.chain(std::iter::repeat(None)));
-        let starts: Vec<_> = starts
-            .filter_map(|(cell, later)| {
-                column.spelling.time(cell).ok()??.checked_add(later.unwrap_or(0))
-            })
-            .collect();
+        let clocks = self.sample(reader, Field::TimeOfDay);
+        let start = |(row, cell)| {
+            let date = column.spelling.time(cell).ok()??;
+            clocks.get(row).map_or(Some(date), |clock| times::with_clock(date, *clock, &self.zone))
+        };
+        let starts: Vec<_> =
+            self.sample(reader, Field::Start).into_iter().enumerate().filter_map(start).collect();
         let is_crowded = starts.iter().collect::<HashSet<_>>().len() * 2 < starts.len();
         let is_step =
             |step: &u8| starts.iter().all(|start| start % (i64::from(*step) * SECOND) == 0);

@@ -3,6 +3,7 @@
 mod field;
 pub(crate) mod mapping;
 pub(crate) mod row;
+mod times;
 pub(crate) mod values;
 
 use flowsift_table::{BadRows, Reader, Rows};

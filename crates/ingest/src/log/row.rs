@@ -5,19 +5,14 @@ use std::num::NonZeroU64;
 
 use flowsift_flow::protocol::tcp_flags::SYN;
 use flowsift_flow::protocol::{ICMP, ICMPV6, TCP, has_ports, is_icmp};
-use flowsift_flow::{
-    Flow, Leg, Nanos, Ports, Record, SECOND, Source, State, Timing, Volume, host_name,
-};
+use flowsift_flow::{Flow, Leg, Nanos, Ports, Record, Source, State, Volume, host_name};
 use flowsift_table::{Cell, Spelling, Unreadable};
 
-use super::Field;
 use super::mapping::{Column, Mapping};
 use super::values::{self, Protocol};
+use super::{Field, times};
 use crate::Unused;
 use crate::entry::Entry;
-
-/// Longer flows are taken as damage.
-const LONGEST_FLOW_SECONDS: f64 = 20.0 * 365.0 * 86_400.0;
 
 /// Why a row gives nothing.
 pub enum Rejection {
@@ -126,7 +121,8 @@ impl<'a> Row<'a> {
     pub fn port(&self, field: Field) -> Read<Option<u16>> {
         let Some(value) = self.get(field) else { return Ok(None) };
         let port = value.count().ok().and_then(|count| count.map(u16::try_from).transpose().ok());
-        port.ok_or_else(|| value.is_not("a port number"))
+        port.or_else(|| values::service_port(value.text()?).map(Some))
+            .ok_or_else(|| value.is_not("a port number"))
     }
 
     /// As a number, or as letters.
@@ -166,6 +162,7 @@ impl<'a> Row<'a> {
                 (self.port(Field::SrcPort)?.or(src_port), self.port(Field::DstPort)?.or(dst_port));
             // Many tables give the server's port only.
             flow.ports = dst.map(|dst| Ports { src: src.unwrap_or(0), dst });
+            flow.source.lacks_client_port = src.is_none();
             flow.ports.take_if(|ports| flow.proto.is_none() && ports.dst == 0);
         }
         Ok(flow)
@@ -179,7 +176,17 @@ impl<'a> Row<'a> {
                 None => Rejection::Unused(Unused::NoAddresses),
             });
         };
-        values::endpoint(value.cell).ok_or_else(|| match value.text() {
+        // Tables with a column for each address family fill the unused one with zeros.
+        let others = || {
+            self.mapping.places[field as usize]
+                .clone()
+                .filter_map(|index| values::endpoint(self.at(index)?.cell))
+        };
+        let found = values::endpoint(value.cell).map(|first| match first.0.is_unspecified() {
+            true => others().find(|(ip, _)| !ip.is_unspecified()).unwrap_or(first),
+            false => first,
+        });
+        found.ok_or_else(|| match value.text() {
             Some(text) if values::is_mac_address(text) => Rejection::Unused(Unused::NotIp),
             _ => value.is_not("an IP address"),
         })
@@ -189,7 +196,7 @@ impl<'a> Row<'a> {
     #[inline]
     pub fn flow(&self) -> Read<Flow> {
         let mut flow = self.ends()?;
-        self.add_times(&mut flow)?;
+        times::add_to(&mut flow, self)?;
         flow.outbound = self.volume([Field::PacketsOut, Field::BytesOut, Field::PayloadOut])?;
         flow.inbound = self.volume([Field::PacketsIn, Field::BytesIn, Field::PayloadIn])?;
         flow.server_name = self.text(Field::ServerName).map(host_name);
@@ -203,59 +210,6 @@ impl<'a> Row<'a> {
             bytes: self.count(bytes)?.into(),
             payload_bytes: self.count(payload)?.into(),
         })
-    }
-
-    #[inline]
-    fn add_times(&self, flow: &mut Flow) -> Read<()> {
-        let mut start = self.time(Field::Start)?;
-        if let Some(value) = self.get(Field::TimeOfDay) {
-            let later =
-                values::time_of_day(value.cell).ok_or_else(|| value.is_not("a time of day"))?;
-            start = start.map(|date| date.saturating_add(later));
-        }
-        let (end, length) = (self.time(Field::End)?, self.duration()?);
-        if flow.source.timing == Timing::StartAndEnd && end.or(length).is_none() {
-            flow.source.timing = Timing::Start;
-        }
-        let after = |start: Nanos| start.saturating_add(length.unwrap_or(0));
-        (flow.start, flow.end) = match (start, end) {
-            // Beside times in whole seconds, the duration is the finer measure.
-            (Some(start), Some(end))
-                if length.is_some()
-                    && start % SECOND == 0
-                    && after(start).abs_diff(end) <= SECOND.unsigned_abs() =>
-            {
-                (start, after(start))
-            }
-            (Some(start), Some(end)) => (start, end.max(start)),
-            (Some(start), None) => (start, after(start)),
-            (None, Some(end)) => (end.saturating_sub(length.unwrap_or(0)), end),
-            (None, None) if flow.source.timing.has_start() => {
-                return Err(Rejection::Bad("the time is missing".into()));
-            }
-            (None, None) => (0, after(0)),
-        };
-        Ok(())
-    }
-
-    #[inline]
-    fn duration(&self) -> Read<Option<Nanos>> {
-        let units = [(Field::Duration, 1.0), (Field::DurationMs, 1e-3), (Field::DurationUs, 1e-6)];
-        let Some((value, unit)) =
-            units.into_iter().find_map(|(field, unit)| Some((self.get(field)?, unit)))
-        else {
-            return Ok(None);
-        };
-        match value.number().map(|number| number.map(|number| number * unit)) {
-            // Meters give a small negative duration to packets that came out of order.
-            Ok(Some(seconds)) if seconds <= LONGEST_FLOW_SECONDS => {
-                Ok(Some((seconds.max(0.0) * 1e9 + 0.5) as Nanos))
-            }
-            Ok(None) => Ok(None),
-            _ => {
-                values::time_of_day(value.cell).map(Some).ok_or_else(|| value.is_not("a duration"))
-            }
-        }
     }
 
     /// Gives an ICMP flow the type and code in these fields.

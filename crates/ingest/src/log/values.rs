@@ -6,7 +6,6 @@ use std::sync::LazyLock;
 
 use etherparse::IpNumber;
 use flowsift_flow::protocol::{ICMP, ICMPV6, TCP, UDP};
-use flowsift_flow::{Nanos, SECOND};
 use flowsift_table::Cell;
 
 /// An address, and the port if it is written as `address:port`.
@@ -107,15 +106,17 @@ pub fn flags_from_letters(text: &[u8]) -> Option<u8> {
     Some(flags)
 }
 
-/// A clock reading or a length of time, such as `16:23:00.325`, without a date.
-pub fn time_of_day(cell: Cell<'_>) -> Option<Nanos> {
-    let Cell::Text(text) = cell else { return None };
-    let text = str::from_utf8(text).ok().filter(|text| text.contains(':'))?;
-    let formats = ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f %p", "%I:%M %p"];
-    let time =
-        formats.into_iter().find_map(|format| jiff::civil::Time::strptime(format, text).ok())?;
-    let elapsed = time.duration_since(jiff::civil::Time::midnight());
-    Some(elapsed.as_secs() * SECOND + Nanos::from(elapsed.subsec_nanos()))
+/// The services that tools most often name in place of their ports.
+#[cold]
+pub fn service_port(name: &[u8]) -> Option<u16> {
+    const SERVICES: &str = "ftp-data=20 ftp=21 ssh=22 telnet=23 smtp=25 domain=53 dns=53 bootps=67 \
+        bootpc=68 tftp=69 http=80 www=80 kerberos=88 pop3=110 sunrpc=111 ntp=123 epmap=135 \
+        netbios-ns=137 netbios-dgm=138 netbios-ssn=139 imap=143 imap2=143 snmp=161 bgp=179 ldap=389 \
+        https=443 microsoft-ds=445 isakmp=500 syslog=514 submission=587 ldaps=636 imaps=993 \
+        pop3s=995 ms-sql-s=1433 ssdp=1900 mysql=3306 ms-wbt-server=3389 sip=5060 mdns=5353 \
+        llmnr=5355 postgresql=5432 http-alt=8080";
+    let mut services = SERVICES.split(' ').filter_map(|service| service.split_once('='));
+    services.find(|(known, _)| known.as_bytes().eq_ignore_ascii_case(name))?.1.parse().ok()
 }
 
 /// The addresses among the names and other values of a DNS answer, as a list or as JSON.

@@ -11,8 +11,11 @@ use crate::log::Field::*;
 use crate::log::row::{Read, Row};
 
 const HOUR: Nanos = 3600 * SECOND;
-/// 3 to 7 July 2017.
-const CAPTURE_WEEK: Range<Nanos> = 1_499_040_000 * SECOND..1_499_472_000 * SECOND;
+/// 3 to 7 July 2017, and CSE-CIC-IDS2018's 14 February to 2 March.
+const CAPTURES: [Range<Nanos>; 2] = [
+    1_499_040_000 * SECOND..1_499_472_000 * SECOND,
+    1_518_566_400 * SECOND..1_520_035_200 * SECOND,
+];
 
 pub static CICIDS: Schema = Schema {
     name: "cicids2017",
@@ -57,7 +60,9 @@ fn read(row: &Row<'_>, take: Take<'_>) -> Read<()> {
 
 /// The clock has 12 hours and no AM or PM, but traffic was captured from 8 to 18 only.
 fn true_time(written: Nanos) -> Nanos {
-    let is_afternoon = CAPTURE_WEEK.contains(&written) && (1..8).contains(&(written / HOUR % 24));
+    // Corrected editions have fractions of a second, and a 24-hour clock.
+    let is_original = CAPTURES.iter().any(|days| days.contains(&written)) && written % SECOND == 0;
+    let is_afternoon = is_original && (1..8).contains(&(written / HOUR % 24));
     written + if is_afternoon { 12 * HOUR } else { 0 }
 }
 

@@ -50,6 +50,7 @@ pub static TABLE: Schema = Schema {
             ],
         ),
         (DurationMs, &["duration ms", "duration milliseconds", "duration msec"]),
+        (DurationNs, &["duration ns", "event.duration"]),
         (DurationUs, &["duration us", "duration microseconds"]),
         (
             Duration,
@@ -135,6 +136,7 @@ pub static TABLE: Schema = Schema {
             Proto,
             &[
                 "proto",
+                "pro",
                 "protocol",
                 "ip protocol",
                 "ip proto",
@@ -182,6 +184,7 @@ pub static TABLE: Schema = Schema {
             BytesOut,
             &[
                 "bytes out",
+                "src_ip_bytes",
                 "bytes sent",
                 "sent bytes",
                 "sent byte",
@@ -199,6 +202,7 @@ pub static TABLE: Schema = Schema {
             BytesIn,
             &[
                 "bytes in",
+                "dst_ip_bytes",
                 "bytes received",
                 "received bytes",
                 "rcvd byte",
@@ -212,7 +216,7 @@ pub static TABLE: Schema = Schema {
         (PayloadOut, &["payload bytes out", "orig_bytes"]),
         (PayloadIn, &["payload bytes in", "resp_bytes"]),
         (Field::State, &["conn state", "state"]),
-        (FlagsOut, &["tcp flags out", "tcp flags"]),
+        (FlagsOut, &["tcp flags out", "tcp flags", "flags"]),
         (FlagsIn, &["tcp flags in"]),
         (ServerName, &["server name", "sni", "requested_server_name"]),
     ],

@@ -15,6 +15,7 @@ mod westermo;
 mod zeek;
 
 use std::borrow::Cow;
+use std::net::IpAddr;
 
 use flowsift_flow::{Flow, Nanos, Volume};
 use flowsift_table::{Container, DateOrder, Kind, Reader};
@@ -44,6 +45,8 @@ pub struct Schema {
     pub(crate) read: fn(&Row<'_>, Take<'_>) -> Read<()>,
     /// The first of these that a file has is its label. The others give that away.
     pub(crate) labels: &'static [&'static str],
+    /// All that follows this column is labels, whatever people have called them.
+    pub(crate) last_feature: Option<&'static str>,
     /// Besides addresses and times.
     pub(crate) identifiers: &'static [&'static str],
     /// Columns whose values could suggest another kind.
@@ -82,6 +85,7 @@ const PLAIN: Schema = Schema {
     is_one_way: false,
     read: |row, take| row.entry(row.flow()?).map(take),
     labels: &["label"],
+    last_feature: None,
     identifiers: &[],
     kinds: (Kind::Number, &[]),
     class: |label| label.into(),
@@ -107,7 +111,10 @@ impl Schema {
         let candidates = || {
             ALL.into_iter().filter(|schema| forced.is_none_or(|forced| forced.name == schema.name))
         };
-        if !reader.has_header()
+        // pandas numbers the columns of a file that it read without a header.
+        let is_numbered =
+            reader.names().iter().zip(0..).all(|(name, number)| name.parse() == Ok(number));
+        if (!reader.has_header() || is_numbered)
             && let Some(names) = candidates().find_map(|schema| (schema.headerless)(reader))
         {
             reader.rename(names.split_whitespace().map(String::from).collect());
@@ -135,7 +142,7 @@ impl Schema {
     ) -> (Worth, Option<Problem>) {
         let has = |wanted| fields.iter().any(|(field, _)| *field == wanted);
         let no_address = [Field::SrcIp, Field::DstIp].into_iter().find(|&field| !has(field));
-        if self.name == zeek::ZEEK.name {
+        if self.name == zeek::ZEEK.name && (reader.has_header() || no_address.is_none()) {
             let worth = zeek::worth(reader, file_name);
             (
                 worth,
@@ -172,6 +179,11 @@ fn first_row(reader: &Reader, width: usize) -> Option<Vec<String>> {
         |name: &String| reader.sample(name).first().map(ToString::to_string).unwrap_or_default();
     let (names, trailing) = reader.names().split_at_checked(width)?;
     trailing.iter().all(|name| first(name).is_empty()).then(|| names.iter().map(first).collect())
+}
+
+fn has_addresses_at(reader: &Reader, width: usize, columns: [usize; 2]) -> bool {
+    first_row(reader, width)
+        .is_some_and(|row| columns.iter().all(|&at| row[at].parse::<IpAddr>().is_ok()))
 }
 
 /// For sources that count whole frames: takes off the Ethernet headers.

@@ -3,7 +3,7 @@
 use flowsift_flow::Ports;
 use flowsift_flow::protocol::is_icmp;
 
-use super::{PLAIN, Schema, Take};
+use super::{PLAIN, Schema, Take, has_addresses_at};
 use crate::Unused;
 use crate::log::Field::*;
 use crate::log::row::{Read, Rejection, Row};
@@ -18,6 +18,11 @@ pub static NFDUMP: Schema = Schema {
         &["in_packets", "src4_addr"],
         &["in_packets", "src6_addr"],
     ],
+    // As `nfdump -q` prints it; the further columns are of no use.
+    headerless: |reader| {
+        has_addresses_at(reader, 48, [3, 4])
+            .then_some("ts te td sa da sp dp pr flg fwd stos ipkt ibyt opkt obyt")
+    },
     fields: &[
         (Start, &["ts", "first", "t_first", "firstSeen", "Date first seen"]),
         (End, &["te", "last", "t_last", "lastSeen"]),

@@ -3,7 +3,7 @@
 use flowsift_flow::Ports;
 use flowsift_flow::protocol::ICMP;
 
-use super::{PLAIN, Schema, Take, argus, first_row};
+use super::{PLAIN, Schema, Take, argus, has_addresses_at};
 use crate::entry::Entry;
 use crate::log::Field::*;
 use crate::log::row::{Read, Row};
@@ -18,13 +18,7 @@ pub static UNSW_NB15: Schema = Schema {
     name: "unsw-nb15",
     title: "UNSW-NB15",
     signatures: &[&["sttl", "sbytes", "ct_srv_src"]],
-    headerless: |reader| {
-        let row = first_row(reader, 49)?;
-        [&row[0], &row[2]]
-            .iter()
-            .all(|address| address.parse::<std::net::IpAddr>().is_ok())
-            .then_some(RAW_COLUMNS)
-    },
+    headerless: |reader| has_addresses_at(reader, 49, [0, 2]).then_some(RAW_COLUMNS),
     fields: &[
         (Start, &["Stime"]),
         (End, &["Ltime"]),

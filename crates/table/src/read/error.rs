@@ -4,7 +4,7 @@ use std::io;
 
 use super::Unreadable;
 
-const MAX_COLUMNS: usize = 100_000;
+pub(crate) const MAX_COLUMNS: usize = 100_000;
 
 pub(crate) fn check_width(columns: usize) -> Result<(), ReadError> {
     let error = ReadError::TooMany { limit: MAX_COLUMNS, what: "columns" };

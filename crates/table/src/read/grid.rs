@@ -51,12 +51,14 @@ pub(crate) struct Wanted {
     pub positions: Positions,
     /// Whether columns that turn up on the way are added, as [`Grid::new_names`].
     pub takes_new: bool,
+    /// A first look, in which having too many columns is no fault yet.
+    pub is_sample: bool,
 }
 
 impl Wanted {
     pub fn all(names: &[String]) -> Self {
         let positions = (0..names.len()).map(Some).collect();
-        Self { names: names.to_vec(), positions, takes_new: true }
+        Self { names: names.to_vec(), positions, takes_new: true, is_sample: false }
     }
 }
 

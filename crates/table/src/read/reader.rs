@@ -91,7 +91,7 @@ impl Reader {
         let names = (columns.iter().zip(&positions.all))
             .map(|(name, at)| at.map_or(*name, |at| &self.opened.names[at]).to_owned())
             .collect();
-        let wanted = Wanted { names, positions, takes_new: false };
+        let wanted = Wanted { names, positions, takes_new: false, is_sample: false };
         let Opened { source, mut remarks, .. } = self.opened;
         remarks.merge(pipeline::run(source, wanted, |grid| parse(Rows(grid)), take)?);
         Ok(remarks)

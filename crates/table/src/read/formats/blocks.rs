@@ -164,7 +164,11 @@ impl<S: Syntax> Blocks<S> {
         let mut sample = Grid::default();
         sample.reset(names.len());
         sample.text.extend_from_slice(&blocks.text.pending[..length]);
-        blocks.syntax.split(place, &Wanted::all(names), &mut sample)?;
+        blocks.syntax.split(
+            place,
+            &Wanted { is_sample: true, ..Wanted::all(names) },
+            &mut sample,
+        )?;
         Ok((blocks, sample))
     }
 

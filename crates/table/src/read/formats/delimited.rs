@@ -10,6 +10,7 @@ use super::{Opened, misfit, separator};
 use crate::read::grid::{Grid, Span, Wanted};
 use crate::{Cell, Container, Options, ReadError};
 
+const W3C_HEADER: &[u8] = b"\n#Fields: ";
 const BOM: &[u8] = "\u{feff}".as_bytes();
 
 pub fn open(mut text: Text, options: &Options) -> Result<Opened, ReadError> {
@@ -18,6 +19,12 @@ pub fn open(mut text: Text, options: &Options) -> Result<Opened, ReadError> {
     if let [b's', b'e', b'p', b'=', separator, b'\r' | b'\n', ..] = *text.head() {
         announced = Some(separator);
         text.skip(5);
+    }
+    // The W3C log format, as of Windows' firewall, has its header among comments.
+    if let Some(at) =
+        memchr::memmem::find(text.head(), W3C_HEADER).filter(|_| text.head().starts_with(b"#"))
+    {
+        text.skip(at + W3C_HEADER.len());
     }
     let head = text.head();
     let head = if text.is_all_read() { head } else { &head[..whole_lines(head)] };

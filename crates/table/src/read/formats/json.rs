@@ -215,7 +215,7 @@ impl Syntax for Style {
         let mut text = std::mem::take(&mut grid.text);
         let mut members = Members::new(wanted, text.len());
         self.split_rows(&text, place.first_line, &mut members, grid);
-        let new_names = members.new_names()?;
+        let new_names = members.new_names(wanted)?;
         if !new_names.is_empty() {
             // Only now is the width known.
             grid.reset(wanted.names.len() + new_names.len());

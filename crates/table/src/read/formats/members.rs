@@ -53,9 +53,9 @@ impl Members {
     }
 
     /// The names met so far that were not asked for. They have columns after the wanted ones.
-    pub fn new_names(&self) -> Result<Vec<String>, ReadError> {
+    pub fn new_names(&self, wanted: &Wanted) -> Result<Vec<String>, ReadError> {
         match &self.new_names {
-            Some(_) if self.width > MAX_KEYS => {
+            Some(_) if self.width > MAX_KEYS && !wanted.is_sample => {
                 Err(ReadError::TooMany { limit: MAX_KEYS, what: "different keys" })
             }
             names => Ok(names.clone().unwrap_or_default()),

@@ -8,6 +8,7 @@ mod json;
 mod members;
 mod outline;
 mod parquet;
+mod parquet_durations;
 mod parquet_values;
 mod separator;
 mod workbook;

@@ -215,7 +215,13 @@ pub fn footer_line(rows: &[Row], width: usize) -> Option<u64> {
     for row in rows.iter().rev().take(MAX_FOOTER_ROWS) {
         let (text, fits) = (row.first_text(), row.cells.len() >= width);
         let label = text.strip_suffix(b":").unwrap_or(text);
-        let is_total = TOTALS.iter().any(|total| total.as_bytes().eq_ignore_ascii_case(label));
+        // "Total amount" is one only where it leaves cells empty; "Total Care" may be a shop.
+        let first_word = label.split(|&byte| byte == b' ').next().filter(|_| row.filled() < width);
+        let is_total = TOTALS.iter().any(|total| {
+            [label, first_word.unwrap_or(label)]
+                .iter()
+                .any(|it| total.as_bytes().eq_ignore_ascii_case(it))
+        });
         let is_words = !text.first().is_none_or(u8::is_ascii_digit) && !row.has_values();
         let is_phrase = text.contains(&b' ') || text.starts_with(b"```");
         let is_note =

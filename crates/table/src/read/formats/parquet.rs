@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use jiff::tz::TimeZone;
 use parquet::column::reader::ColumnReader;
 use parquet::errors::Result as ParquetResult;
@@ -10,7 +11,7 @@ use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::schema::types::ColumnDescPtr;
 
 use super::parquet_values::Run;
-use super::{Opened, unique_names, without_panic};
+use super::{Opened, parquet_durations, unique_names, without_panic};
 use crate::read::error::check_width;
 use crate::read::grid::{Grid, Span, Wanted};
 use crate::read::pipeline::{Job, Source};
@@ -24,10 +25,15 @@ pub fn open(file: File, options: &Options) -> Result<Opened, ReadError> {
     let columns = file.metadata().file_metadata().schema_descr().columns().to_vec();
     check_width(columns.len())?;
     let names = unique_names(columns.iter().map(name_of));
+    let durations: HashMap<_, _> =
+        parquet_durations::units(file.metadata().file_metadata()).into_iter().flatten().collect();
+    let units: Vec<_> =
+        columns.iter().map(|column| durations.get(&name_of(column)).copied()).collect();
     let zone = options.time_zone.clone().unwrap_or(TimeZone::UTC);
     let from_start = || Groups {
         file: file.clone(),
         columns: columns.clone(),
+        units: units.clone(),
         zone: zone.clone(),
         next_group: 0,
         readers: Vec::new(),
@@ -56,6 +62,8 @@ fn name_of(column: &ColumnDescPtr) -> String {
 struct Groups {
     file: Arc<SerializedFileReader<File>>,
     columns: Vec<ColumnDescPtr>,
+    /// For durations, the nanoseconds in their unit.
+    units: Vec<Option<i64>>,
     zone: TimeZone,
     next_group: usize,
     /// For each wanted column that the file has.
@@ -95,13 +103,14 @@ impl Source for Groups {
             return Ok(None);
         };
         let (first_row, zone) = (self.next_row, self.zone.clone());
+        let units: Vec<_> = wanted.positions.all.iter().map(|at| self.units[(*at)?]).collect();
         self.next_row += rows as u64;
         Ok(Some(Box::new(move |grid| {
             grid.lines.extend((first_row..).take(rows));
             grid.spans.resize(rows * grid.width, Span::MISSING);
             for (column, run) in runs.iter().enumerate() {
                 without_panic(FORMAT, || {
-                    run.as_ref().map_or(Ok(()), |run| run.fill(column, &zone, grid))
+                    run.as_ref().map_or(Ok(()), |run| run.fill(column, units[column], &zone, grid))
                 })?;
             }
             Ok(())

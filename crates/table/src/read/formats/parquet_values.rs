@@ -30,7 +30,8 @@ enum Logical {
         unit: i64,
         is_utc: bool,
     },
-    TimeOfDay {
+    /// A duration or a time of day, in units of so many nanoseconds.
+    Seconds {
         unit: i64,
     },
     Half,
@@ -49,7 +50,7 @@ impl Logical {
             (Some(LogicalType::Timestamp(time)), _) => {
                 Self::Time { unit: length(&time.unit), is_utc: time.is_adjusted_to_u_t_c }
             }
-            (Some(LogicalType::Time(time)), _) => Self::TimeOfDay { unit: length(&time.unit) },
+            (Some(LogicalType::Time(time)), _) => Self::Seconds { unit: length(&time.unit) },
             (Some(LogicalType::Float16), _) => Self::Half,
             (Some(LogicalType::Uuid), _) => Self::Uuid,
             (_, Old::DECIMAL) => Self::Decimal { scale: column.type_scale() },
@@ -79,7 +80,7 @@ impl Logical {
                 let time = if is_utc { time } else { time.and_then(local) };
                 Some(time.map_or(Cell::Text(b"#DATE"), Cell::Time))
             }
-            Self::TimeOfDay { unit } => Some(Cell::Number(value as f64 * unit as f64 / 1e9)),
+            Self::Seconds { unit } => Some(Cell::Number(value as f64 * unit as f64 / 1e9)),
             _ => value.try_into().ok().map(Cell::Integer),
         };
         cell.unwrap_or_else(|| printed(text, format_args!("{value}")))
@@ -193,8 +194,16 @@ impl Run {
     }
 
     /// Fills one column of the grid. A list becomes its items, with spaces between them.
-    pub fn fill(&self, column: usize, zone: &TimeZone, grid: &mut Grid) -> Result<()> {
-        let (logical, present) = (Logical::of(&self.column), self.column.max_def_level());
+    pub fn fill(
+        &self,
+        column: usize,
+        duration_unit: Option<i64>,
+        zone: &TimeZone,
+        grid: &mut Grid,
+    ) -> Result<()> {
+        let logical = duration_unit
+            .map_or_else(|| Logical::of(&self.column), |unit| Logical::Seconds { unit });
+        let present = self.column.max_def_level();
         let Levels { definitions, repetitions } = &self.levels;
         let (mut row, mut index, mut text) = (0, 0, Vec::new());
         for level in 0..definitions.len().max(self.rows) {

@@ -47,7 +47,10 @@ fn sample_lines(head: &[u8]) -> Vec<&[u8]> {
         length += line.len();
         *index < 4 || length < 4096
     };
-    let content = lines.into_iter().skip(title.unwrap_or(0)).filter(|line| !is_blank(line));
+    let content = lines
+        .into_iter()
+        .skip(title.unwrap_or(0))
+        .filter(|line| !is_blank(line) && !line.starts_with(b"```"));
     content.enumerate().take_while(is_needed).map(|(_, line)| line).collect()
 }
 

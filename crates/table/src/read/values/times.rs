@@ -109,7 +109,7 @@ impl Scanner<'_> {
             return None;
         }
         let dates = dates([first, second, third]);
-        self.skip(b"Tt ,:_");
+        self.skip(b"Tt ,:_@");
         let (time, offset) = match early_clock {
             None if !self.0.is_empty() => self.clock()?,
             clock => clock.unwrap_or_default(),
