@@ -27,7 +27,7 @@ PEER = "Polars, loading only"
 LOADERS = {
     ".log": "read_csv(sys.argv[1], separator='\\t', skip_rows=1, null_values='-', "
     "has_header=False, skip_rows_after_header=1, infer_schema_length=10000)",
-    ".json": "read_ndjson(sys.argv[1])",
+    ".json": "read_ndjson(sys.argv[1], schema_overrides={'tunnel_parents': polars.String})",
     ".csv": "read_csv(sys.argv[1])",
 }
 

@@ -15,7 +15,7 @@ const METERING: &str = "Making flows from packets and one-way records";
 
 #[derive(Args)]
 pub struct InputArguments {
-    /// Captures, flow logs, NetFlow exports or tables (plain, gzip or zstd), folders of them, or - for standard input
+    /// Captures, flow logs, NetFlow exports or tables (plain, gzip, zstd, xz or bzip2), folders of them, or - for standard input
     #[arg(required = true, value_name = "INPUT")]
     paths: Vec<PathBuf>,
 

@@ -1,12 +1,13 @@
 //! What can be wrong with an input.
 
+use std::collections::HashMap;
 use std::path::Path;
 use std::{fmt, io};
 
 use flowsift_table::{BadRows, ReadError, Remarks};
 
 const ACCEPTED: &str = "flowsift reads pcap and pcapng captures, flow logs, NetFlow exports and \
-    tables (CSV, JSON, Parquet, xlsx, ARFF), plain, gzip or zstd";
+    tables (CSV, JSON, Parquet, xlsx, ARFF), plain or as gzip, zstd, xz or bzip2";
 
 /// An input that cannot be used.
 #[derive(Debug, thiserror::Error)]
@@ -185,6 +186,25 @@ impl Warning {
                 | Self::BadRows { .. }
                 | Self::Unreadable { .. }
         )
+    }
+
+    /// Makes one of the remarks that many files share, as the files of one folder often do.
+    pub(crate) fn without_repeats(mut warnings: Vec<Self>) -> Vec<Self> {
+        let mut counts = HashMap::<String, usize>::new();
+        for warning in &warnings {
+            if let Self::Remark { text, .. } = warning {
+                *counts.entry(text.clone()).or_default() += 1;
+            }
+        }
+        warnings.retain_mut(|warning| {
+            let Self::Remark { input, text } = warning else { return true };
+            let count = counts.remove(text);
+            if let Some(count @ 2..) = count {
+                *input = format!("{input} and {} more", count - 1);
+            }
+            count.is_some()
+        });
+        warnings
     }
 
     pub(crate) fn about_table(input: &str, bad: &BadRows, remarks: &Remarks) -> Vec<Self> {

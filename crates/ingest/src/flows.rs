@@ -11,7 +11,7 @@ use crate::exports::Exports;
 use crate::log::Log;
 use crate::metering::meter_captures;
 use crate::sort::Sorter;
-use crate::{Error, Forced, Inputs, Intake, source};
+use crate::{Error, Forced, Inputs, Intake, Warning, source};
 
 const CAPTURES: Origin = 0;
 const EXPORTS: Origin = 1;
@@ -39,7 +39,7 @@ pub fn read_flows<E: From<Error> + From<SettingsError> + Send>(
         intake
     };
     warnings.append(&mut intake.warnings);
-    Ok(Intake { files, warnings, ..intake })
+    Ok(Intake { files, warnings: Warning::without_repeats(warnings), ..intake })
 }
 
 fn gather<E: From<Error> + From<SettingsError>>(

@@ -81,6 +81,10 @@ pub fn open(path: &Path, progress: &Progress) -> io::Result<Peeked> {
         // What `zstd --long=31` writes.
         decoder.window_log_max(31)?;
         Box::new(decoder)
+    } else if infer::archive::is_xz(&raw.head) {
+        Box::new(lzma_rust2::XzReader::new(BufReader::new(raw.into_stream()), true))
+    } else if matches!(raw.head[..], [b'B', b'Z', b'h', b'1'..=b'9', ..]) {
+        Box::new(bzip2::read::MultiBzDecoder::new(raw.into_stream()))
     } else {
         return Ok(raw);
     };

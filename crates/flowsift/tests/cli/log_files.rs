@@ -1,5 +1,7 @@
 //! Logs as they lie on disk: rotated, out of order, among other files, and with bad rows.
 
+use std::io::Write;
+
 use flowsift_synth::sample;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -152,4 +154,29 @@ proptest! {
         let run = pipe(log.as_bytes(), &[command, "-"]);
         prop_assert!(matches!(run.status, 0 | 2), "{}", run.stderr);
     }
+}
+
+#[test]
+fn xz_and_bzip2_are_read_too() {
+    let log = loggers::zeek(&METERED);
+    let mut xz =
+        lzma_rust2::XzWriter::new(Vec::new(), lzma_rust2::XzOptions::with_preset(1)).unwrap();
+    let mut bzip2 = bzip2::write::BzEncoder::new(Vec::new(), bzip2::Compression::fast());
+    xz.write_all(log.as_bytes()).and_then(|()| bzip2.write_all(log.as_bytes())).unwrap();
+    for saved in [xz.finish().unwrap(), bzip2.finish().unwrap()] {
+        assert_eq!(flows(&saved.repeat(2), &[]).len(), 2 * METERED.len());
+        let run = pipe(&saved[..saved.len() - 40], &["scan", "-"]);
+        assert!(run.stderr.contains("damaged"), "{run:?}");
+    }
+}
+
+#[test]
+fn the_same_remark_on_many_files_is_made_once() {
+    let folder = Folder::new();
+    for (index, part) in METERED.chunks(100).enumerate() {
+        folder.write(&format!("in/{index}.csv"), loggers::nfdump(part));
+    }
+    let run = folder.run(&["flows", "in"]).succeeded();
+    assert_eq!(run.stderr.matches("footer rows").count(), 1);
+    assert!(run.stderr.contains("0.csv and 6 more: skipped 3 footer rows"), "{}", run.stderr);
 }
