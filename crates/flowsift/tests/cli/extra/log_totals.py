@@ -23,8 +23,19 @@ COUNTS = [
     (["packets_out", "packets_in"], ["bytes_out", "bytes_in"]),
     (["packets"], ["bytes"]),
 ]
-VPC = "version account interface srcaddr dstaddr srcport dstport protocol packets bytes".split()
-UNSW = "srcip 1 2 3 proto 5 6 sbytes dbytes 9 10 11 12 13 14 15 Spkts Dpkts".split()
+VPC = [
+    "version",
+    "account",
+    "interface",
+    "srcaddr",
+    "dstaddr",
+    "srcport",
+    "dstport",
+    "protocol",
+    "packets",
+    "bytes",
+]
+UNSW = ["srcip", *range(3), "proto", *range(2), "sbytes", "dbytes", *range(7), "Spkts", "Dpkts"]
 
 
 def rows_of(text):
