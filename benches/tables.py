@@ -16,9 +16,9 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from captures import BINARIES, ROOT
 
-ROOT = Path(__file__).resolve().parent.parent
-LOAD = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "release/examples/load"
+LOAD = BINARIES / "examples/load"
 POLARS = """
 import sys, time, polars
 started = time.perf_counter()

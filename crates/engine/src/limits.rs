@@ -37,7 +37,7 @@ pub fn of(intake: &Intake, assessment: &Assessment) -> Vec<Limit> {
     let (timeline, seen) = (intake.timeline, assessment.seen);
     let has_flows = seen.flows > 0;
     let lost_exports = intake.exports.as_ref().is_some_and(|exports| {
-        exports.partial_packets > 0 || exports.decoded.notes().any(|note| note.is_loss)
+        exports.partial_packets > 0 || exports.decoded.notes().any(|note| note.cause.is_loss())
     });
     let undecoded =
         intake.packets.skipped().filter(|(cause, _)| cause.is_loss()).map(|(_, count)| count).sum();

@@ -1,7 +1,5 @@
 //! `flowsift inspect`
 
-use std::io::{BufWriter, Write};
-
 use anyhow::{Result, anyhow, bail};
 use flowsift_ingest::{Hints, Purpose};
 use flowsift_report::inspection;
@@ -17,17 +15,16 @@ pub fn run(arguments: &InspectArguments) -> Result<()> {
         None => output::is_json(arguments.output.as_deref()),
     };
     let inputs = arguments.input.open(Purpose::Inspection)?;
-    let mut output = Output::open(arguments.output.as_deref(), &inputs)?;
+    let output = Output::open(arguments.output.as_deref(), &inputs)?;
     let hints = Hints { label: arguments.label.clone(), kinds: arguments.kinds.clone() };
     let settings = arguments.input.meter_settings();
     let found = flowsift_engine::inspect(inputs, settings, &hints)?;
     console::warn(&found.warnings);
 
-    let mut out = BufWriter::new(output.writer());
-    let write = if is_json { inspection::json::write } else { inspection::text::write };
-    let written = write(&mut out, &found).and_then(|()| out.flush());
-    drop(out);
-    output.finish(written)
+    output.write_all(|out| match is_json {
+        true => inspection::json::write(out, &found),
+        false => inspection::text::write(out, &found),
+    })
 }
 
 pub fn column_kind(text: &str) -> Result<(String, Kind)> {

@@ -1,7 +1,7 @@
 //! Where results go. A file is replaced only once its new content is complete.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -49,6 +49,17 @@ impl Output {
             Sink::Direct(file) => file,
             Sink::Replacing { draft, .. } => draft.as_file_mut(),
         }
+    }
+
+    /// Writes all there is through a buffer, and finishes.
+    pub fn write_all(
+        mut self,
+        write: impl FnOnce(&mut BufWriter<&mut (dyn Write + Send)>) -> io::Result<()>,
+    ) -> Result<()> {
+        let mut out = BufWriter::new(self.writer());
+        let written = write(&mut out).and_then(|()| out.flush());
+        drop(out);
+        self.finish(written)
     }
 
     /// Keeps what was written, if that went well. A reader that has left is no error.

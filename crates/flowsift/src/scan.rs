@@ -1,7 +1,7 @@
 //! `flowsift scan`
 
 use std::fs::File;
-use std::io::{BufWriter, Read, Write};
+use std::io::Read;
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -37,7 +37,7 @@ pub fn run(arguments: &ScanArguments) -> Result<ExitCode> {
         .map_or(if is_text { Severity::Medium } else { Severity::Low }, Severity::from);
     let policy = policy(arguments)?;
     let inputs = arguments.input.open(Purpose::Traffic)?;
-    let mut output = Output::open(arguments.output.as_deref(), &inputs)?;
+    let output = Output::open(arguments.output.as_deref(), &inputs)?;
 
     let settings = arguments.input.meter_settings();
     let scan =
@@ -48,15 +48,11 @@ pub fn run(arguments: &ScanArguments) -> Result<ExitCode> {
         output.is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
     let summary_is_on_stdout = is_text && output.is_stdout();
     let incidents = scan.assessment.incidents.iter().filter(|incident| incident.severity >= shown);
-    let mut out = BufWriter::new(output.writer());
-    let written = match format {
-        IncidentFormat::Text => text::write(&mut out, &scan, Style { shown, colour }),
-        IncidentFormat::Json => json::write(&mut out, incidents),
-        IncidentFormat::Eve => eve::write(&mut out, incidents),
-    };
-    let written = written.and_then(|()| out.flush());
-    drop(out);
-    output.finish(written)?;
+    output.write_all(|out| match format {
+        IncidentFormat::Text => text::write(out, &scan, Style { shown, colour }),
+        IncidentFormat::Json => json::write(out, incidents),
+        IncidentFormat::Eve => eve::write(out, incidents),
+    })?;
 
     if !summary_is_on_stdout {
         console::say(&summary::verdict(&scan));

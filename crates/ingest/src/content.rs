@@ -18,7 +18,6 @@ pub enum Content {
 }
 
 impl Content {
-    /// A table that is read without `progress` is read from the file itself, which is quicker.
     pub fn open(
         path: &Path,
         options: &Options,
@@ -48,7 +47,7 @@ impl Content {
         // These are read out of order, and a stream would first have to be copied.
         let needs_seeking = source.head.starts_with(b"PAR1") || source.head.starts_with(b"PK");
         let is_plain_file = !source.is_compressed && !source::is_stdin(path) && path.is_file();
-        let input = match is_plain_file && (needs_seeking || progress.is_none()) {
+        let input = match is_plain_file && needs_seeking {
             true => Input::File(File::open(path)?),
             false => Input::Stream(source.into_stream()),
         };

@@ -64,10 +64,6 @@ pub enum Problem {
 }
 
 impl Problem {
-    pub(crate) fn no_column(name: &str, columns: &[String]) -> Self {
-        Self::NoColumn { name: name.into(), columns: Self::listed(columns) }
-    }
-
     pub(crate) fn listed(columns: &[String]) -> String {
         const MOST: usize = 12;
         let shown = columns.iter().take(MOST).map(|name| name.chars().take(40).collect());
@@ -216,8 +212,8 @@ impl Warning {
         });
         let unfinished =
             remarks.cut_off.clone().map(|cause| Self::Unfinished { input: input(), cause });
-        let harmless = Remarks { cut_off: None, ..remarks.clone() }.sentences();
-        let harmless = harmless.into_iter().map(|text| Self::Remark { input: input(), text });
+        let harmless =
+            remarks.sentences().into_iter().map(|text| Self::Remark { input: input(), text });
         harmless.chain(bad).chain(unfinished).collect()
     }
 }

@@ -148,6 +148,6 @@ impl Exports {
 
 /// A message that a snap length cut, or the first fragment of a large one.
 fn is_part_of_export(frame: Frame<'_>, payload: &[u8]) -> bool {
-    let has_version = matches!(payload, [0, 5 | 9 | 10, ..] | [0, 0, 0, 5, ..]);
-    has_version && (frame.bytes.len() < frame.wire_length as usize || payload.len() > 1200)
+    Protocol::of(payload).is_some()
+        && (frame.bytes.len() < frame.wire_length as usize || payload.len() > 1200)
 }

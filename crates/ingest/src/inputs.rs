@@ -28,7 +28,8 @@ pub struct Inputs {
 pub(crate) struct Input {
     pub path: PathBuf,
     pub is_table: bool,
-    /// A pipe cannot be opened again. Regular files stay closed until their turn.
+    /// A pipe cannot be opened again. Regular files stay closed until their turn, as a folder may
+    /// hold thousands.
     content: Option<Content>,
 }
 
@@ -48,13 +49,10 @@ impl Input {
 
 /// An input that has been looked at.
 struct Candidate {
-    path: PathBuf,
+    input: Input,
     /// `None` for a pipe.
     size: Option<u64>,
-    /// A regular file is closed again, as a folder may hold thousands.
-    content: Option<Content>,
     is_capture: bool,
-    is_table: bool,
     worth: Worth,
     /// Why it has no flows.
     lack: Option<Problem>,
@@ -84,7 +82,7 @@ impl Inputs {
             for mut candidate in candidates {
                 best = best.max(candidate.worth);
                 let lack = candidate.lack.take().filter(|_| purpose != Purpose::Inspection);
-                match lack.map(|problem| Error::at(&candidate.path, problem)) {
+                match lack.map(|problem| Error::at(&candidate.input.path, problem)) {
                     // A table that was asked for by name is not passed over.
                     Some(error) if !matches!(error.problem, Problem::NoFlows(_)) => {
                         return Err(error);
@@ -169,15 +167,15 @@ impl Inputs {
                 first_error.unwrap_or_else(|| Error::at(folder, Problem::EmptyFolder(wanted)))
             );
         }
-        let is_prose =
-            |candidate: &Candidate| matches!(candidate.lack, Some(Problem::Unrecognised(_)));
         let is_wanted = |candidate: &Candidate| {
-            is_inspection && !is_prose(candidate)
-                || !is_inspection
-                    && (Some(candidate.worth) == best || candidate.worth == Worth::Names)
+            if is_inspection {
+                !matches!(candidate.lack, Some(Problem::Unrecognised(_)))
+            } else {
+                Some(candidate.worth) == best || candidate.worth == Worth::Names
+            }
         };
         let (wanted, others): (Vec<_>, Vec<_>) = found.into_iter().partition(is_wanted);
-        skipped.extend(others.iter().map(|candidate| source::name(&candidate.path)));
+        skipped.extend(others.iter().map(|candidate| source::name(&candidate.input.path)));
         Ok(wanted)
     }
 
@@ -187,31 +185,23 @@ impl Inputs {
         let content = Content::open(path, &self.options, size.is_none().then_some(&self.progress))?;
         let (worth, lack) = match &content {
             Content::Table(reader, schema) => {
-                let file_name = path.file_name().unwrap_or_default().to_string_lossy();
-                schema.worth(reader, &file_name, &mapping::choose(schema, reader, &self.options)?)
+                schema.worth(reader, path, &mapping::choose(schema, reader, &self.options)?)
             }
             _ => (Worth::Flows, None),
         };
         let is_capture = matches!(content, Content::Capture(_));
         let is_table = matches!(content, Content::Table(..));
-        Ok(Candidate {
-            path: path.to_owned(),
-            size,
-            content: size.is_none().then_some(content),
-            is_capture,
-            is_table,
-            worth,
-            lack,
-        })
+        let input =
+            Input { path: path.to_owned(), is_table, content: size.is_none().then_some(content) };
+        Ok(Candidate { input, size, is_capture, worth, lack })
     }
 
     fn add(&mut self, candidate: Candidate) -> Result<(), Error> {
-        let Candidate { path, size, content, is_capture, is_table, .. } = candidate;
-        if !self.seen.insert(real_path(&path)) {
+        let Candidate { mut input, size, is_capture, .. } = candidate;
+        if !self.seen.insert(real_path(&input.path)) {
             return Ok(());
         }
         self.total_bytes = self.total_bytes.zip(size).map(|(total, size)| total + size);
-        let mut input = Input { path, is_table, content };
         if is_capture && let Content::Capture(source) = input.open(&self.options, None)? {
             let added = self.captures.add(input.path.clone(), source, size.is_some());
             return added.map_err(|cause| Error::at(&input.path, cause));

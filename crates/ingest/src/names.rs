@@ -32,8 +32,10 @@ impl Names {
     }
 
     pub fn learn(&mut self, time: Nanos, name: Arc<str>, sighting: Sighting) {
-        let is_hello = matches!(sighting, Sighting::Hello(_));
-        *(if is_hello { &mut self.last_hello } else { &mut self.last_lookup }) = Some(time);
+        match sighting {
+            Sighting::Hello(_) => self.last_hello = Some(time),
+            _ => self.last_lookup = Some(time),
+        }
         match sighting {
             Sighting::Hello(key) => self.hellos.insert(key, (time, name)),
             Sighting::Query(key) => {

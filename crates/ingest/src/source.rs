@@ -49,9 +49,9 @@ pub struct Peeked {
 }
 
 impl Peeked {
-    fn new(mut rest: Stream, length: u64, is_compressed: bool) -> Self {
+    fn new(mut rest: Stream, is_compressed: bool) -> Self {
         let mut head = Vec::new();
-        let fault = rest.by_ref().take(length).read_to_end(&mut head).err();
+        let fault = rest.by_ref().take(HEAD_BYTES).read_to_end(&mut head).err();
         Self { head, fault, rest, is_compressed }
     }
 
@@ -72,7 +72,7 @@ impl Read for Failing {
 pub fn open(path: &Path, progress: &Progress) -> io::Result<Peeked> {
     let raw: Stream =
         if is_stdin(path) { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
-    let raw = Peeked::new(Box::new(Counted(raw, progress.clone())), HEAD_BYTES, false);
+    let raw = Peeked::new(Box::new(Counted(raw, progress.clone())), false);
     let decompressed: Stream = if infer::archive::is_gz(&raw.head) {
         let buffered = BufReader::with_capacity(1 << 17, raw.into_stream());
         Box::new(flate2::bufread::MultiGzDecoder::new(buffered))
@@ -88,7 +88,7 @@ pub fn open(path: &Path, progress: &Progress) -> io::Result<Peeked> {
     } else {
         return Ok(raw);
     };
-    Ok(Peeked::new(decompressed, HEAD_BYTES, true))
+    Ok(Peeked::new(decompressed, true))
 }
 
 /// A frame, or the skippable frame that `pzstd` puts first.

@@ -87,7 +87,6 @@ impl fmt::Display for MissingTemplate {
 pub struct Note {
     pub cause: Cause,
     pub text: String,
-    pub is_loss: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -113,7 +112,7 @@ impl Counts {
     /// The causes that occurred, losses first.
     pub fn notes(&self) -> impl Iterator<Item = Note> {
         let occurred = Cause::ALL.into_iter().filter(|&cause| self.of(cause) > 0);
-        occurred.map(|cause| Note { cause, text: self.phrase(cause), is_loss: cause.is_loss() })
+        occurred.map(|cause| Note { cause, text: self.phrase(cause) })
     }
 
     fn phrase(&self, cause: Cause) -> String {

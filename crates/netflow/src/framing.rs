@@ -23,7 +23,7 @@ impl Protocol {
     pub(crate) const ALL: [Self; 4] = [Self::NetflowV5, Self::NetflowV9, Self::Ipfix, Self::Sflow];
 
     /// By the version field alone.
-    pub(crate) fn of(message: &[u8]) -> Option<Self> {
+    pub fn of(message: &[u8]) -> Option<Self> {
         match message {
             [0, 5, ..] => Some(Self::NetflowV5),
             [0, 9, ..] => Some(Self::NetflowV9),

@@ -14,12 +14,16 @@ pub fn verdict(scan: &Scan) -> String {
             as u64
     };
     let (high, medium) = (with(Severity::High), with(Severity::Medium));
+    let has_other_events = scan.intake.rows.unused().any(|(cause, _)| cause == Unused::OtherEvent);
     match (high, medium) {
         _ if amounts(&scan.intake).is_empty() => {
             "Verdict: nothing to judge, as the input holds no packets or rows.".into()
         }
-        _ if scan.intake.flows == 0 && scan.intake.rows.unused().any(|(cause, _)| cause == Unused::OtherEvent) => {
-"Verdict: nothing to judge, as the log has no flow events (Suricata needs `flow` among its EVE types).".into() }
+        _ if scan.intake.flows == 0 && has_other_events => {
+            "Verdict: nothing to judge, as the log has no flow events \
+             (Suricata needs `flow` among its EVE types)."
+                .into()
+        }
         _ if scan.intake.flows == 0 => {
             "Verdict: nothing to judge, as the input holds no readable IP traffic.".into()
         }

@@ -33,6 +33,7 @@ fn run(path: &str, mode: &str) -> Result<(), Box<dyn Error>> {
         _ => reader.load(&Plan::default()).inspect(|_| report_time())?.profile,
     };
     let mut warnings = profile.remarks.sentences();
+    warnings.extend(profile.remarks.cut_off.iter().map(|cause| format!("it ends early ({cause})")));
     warnings.extend(profile.columns.iter().flat_map(ColumnProfile::warnings));
     let bad_rows = profile.bad_rows.examples().iter();
     warnings.extend(bad_rows.map(|(line, cause)| format!("line {line}: {cause}")));

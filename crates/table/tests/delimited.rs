@@ -3,7 +3,7 @@
 mod common;
 
 use common::{error, load, load_with, open, open_with, seeded, shown, streamed, values};
-use flowsift_table::Options;
+use flowsift_table::{Options, ReadError};
 use proptest::prelude::*;
 
 const CLEAN: &str = "shop,amount,items\nCafé Rouge,12.5,1\nAcme,1234.25,2\nAcme,-3,30\n";
@@ -152,7 +152,11 @@ fn other_files_are_not_tables() {
         [b"", &b" \n\n"[..], prose.as_bytes(), &binary, b"<!DOCTYPE html>\n<p>1</p>", b"%PDF-1.7\n"]
     {
         let error = open_with(file, &Options::default()).err();
-        assert!(error.is_some_and(|error| error.is_not_a_table()), "{}", file.escape_ascii());
+        assert!(
+            matches!(error, Some(ReadError::Empty | ReadError::NotATable(_))),
+            "{}",
+            file.escape_ascii()
+        );
     }
 }
 

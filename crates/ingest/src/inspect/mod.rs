@@ -4,13 +4,14 @@ mod classes;
 mod roles;
 
 use std::ops::Range;
+use std::path::Path;
 
 use flowsift_flow::{MeterSettings, Nanos, SECOND, SettingsError};
 use flowsift_table::{Kind, Plan, Profile, Reader};
 
 use crate::content::Content;
 use crate::log::mapping::{self, Mapping};
-use crate::log::{Field, find_column};
+use crate::log::{Field, column_name, required_column};
 use crate::schema::{Schema, Worth};
 use crate::{Error, Inputs, Intake, Options, Problem, Warning, read_flows, source};
 pub use classes::{Class, Verdict};
@@ -74,8 +75,7 @@ pub fn inspect<E: From<Error> + From<SettingsError> + Send>(
         Inspection { warnings: std::mem::take(&mut inputs.warnings), ..Inspection::default() };
     for mut input in inputs.others.extract_if(.., |input| input.is_table) {
         if let Content::Table(reader, schema) = input.open(&inputs.options, None)? {
-            let name = source::name(&input.path);
-            let table = Dataset::read(name, *reader, schema, &inputs.options, hints)
+            let table = Dataset::read(&input.path, *reader, schema, &inputs.options, hints)
                 .map_err(|problem| Error::at(&input.path, problem))?;
             found.warnings.extend(table.warnings());
             found.tables.push(table);
@@ -98,32 +98,26 @@ pub fn inspect<E: From<Error> + From<SettingsError> + Send>(
 
 impl Dataset {
     fn read(
-        input: String,
+        path: &Path,
         reader: Reader,
         schema: &'static Schema,
         options: &Options,
         hints: &Hints,
     ) -> Result<Self, Problem> {
         let mut fields = mapping::choose(schema, &reader, options)?;
-        let (worth, _) = schema.worth(
-            &reader,
-            input.rsplit(std::path::is_separator).next().unwrap_or(&input),
-            &fields,
-        );
+        let (worth, _) = schema.worth(&reader, path, &fields);
         if worth == Worth::Nothing && schema.is_guessed() {
             fields.clear();
         }
         // What is ambiguous in the first rows may be settled by later ones, so it is no error here.
-        let mapping = (worth > Worth::Names).then(|| Mapping::new(schema, &reader, options).ok());
+        let mapping =
+            (worth > Worth::Names).then(|| Mapping::new(schema, &reader, &fields, options).ok());
         let flows = mapping.map(|mapping| FlowRows {
             are_one_way: mapping.as_ref().is_some_and(|mapping| mapping.is_one_way),
             have_times: mapping.is_none_or(|mapping| mapping.source.timing.has_start()),
         });
 
-        let column = |name: &str| {
-            find_column(reader.names(), name)
-                .ok_or_else(|| Problem::no_column(name, reader.names()))
-        };
+        let column = |name| required_column(&reader, name);
         let label = hints.label.as_deref().map(column).transpose()?.cloned();
         let mut plan = plan(schema, &reader, &fields);
         for (name, kind) in &hints.kinds {
@@ -140,6 +134,7 @@ impl Dataset {
                 fields.iter().find(|(_, name)| *name == column.name).map(|(field, _)| *field);
             ColumnUse { role, field: field.filter(|_| flows.is_some()) }
         });
+        let input = source::name(path);
         Ok(Self { input, format, schema, uses: uses.collect(), profile, classes, flows })
     }
 
@@ -168,7 +163,7 @@ fn plan(schema: &Schema, reader: &Reader, fields: &[(Field, String)]) -> Plan {
     }
     let (kind, names) = schema.kinds;
     for &name in names {
-        plan.declare(find_column(reader.names(), name).map_or(name, String::as_str), kind);
+        plan.declare(column_name(reader, name), kind);
     }
     plan
 }

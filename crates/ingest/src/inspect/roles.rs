@@ -50,7 +50,7 @@ impl Looks {
         let having = |test: fn(&[Cell<'_>]) -> bool| {
             let passes = |name: &&String| {
                 let mut values = reader.sample(name);
-                values.retain(|cell| *cell != Cell::Missing);
+                values.retain(|cell| !cell.is_missing());
                 !values.is_empty() && test(&values)
             };
             reader.names().iter().filter(passes).cloned().collect()

@@ -7,7 +7,7 @@ use flowsift_flow::{SECOND, Source, Timing};
 use flowsift_table::{Cell, Container, Kind, Reader, Spelling};
 use jiff::tz::TimeZone;
 
-use super::{Field, find_column, times, values};
+use super::{Field, column_name, find_column, required_column, times, values};
 use crate::schema::Schema;
 use crate::{Options, Problem};
 
@@ -38,9 +38,7 @@ pub fn choose(
 ) -> Result<Vec<(Field, String)>, Problem> {
     let mut chosen = Vec::new();
     for (field, name) in &options.map {
-        let column = find_column(reader.names(), name)
-            .ok_or_else(|| Problem::no_column(name, reader.names()))?;
-        chosen.push((*field, column.clone()));
+        chosen.push((*field, required_column(reader, name)?.clone()));
     }
     let by_user = chosen.len();
     let is_open_ended =
@@ -92,22 +90,26 @@ fn suits(field: Field, sample: &[Cell<'_>]) -> bool {
         },
         _ => return true,
     };
-    let mut values = sample.iter().copied().filter(|cell| *cell != Cell::Missing).peekable();
+    let mut values = sample.iter().copied().filter(|cell| !cell.is_missing()).peekable();
     values.peek().is_none() || values.any(test)
 }
 
 impl Mapping {
-    pub fn new(schema: &Schema, reader: &Reader, options: &Options) -> Result<Self, Problem> {
-        let by_field =
-            choose(schema, reader, options)?.into_iter().map(|(field, name)| (Some(field), name));
-        let by_name = (schema.further_columns)().into_iter().map(|name| {
-            (None, find_column(reader.names(), name).map_or(name, String::as_str).to_owned())
-        });
+    /// `fields` are those that [`choose`] gave.
+    pub fn new(
+        schema: &Schema,
+        reader: &Reader,
+        fields: &[(Field, String)],
+        options: &Options,
+    ) -> Result<Self, Problem> {
+        let by_field = fields.iter().map(|(field, name)| (Some(*field), name.as_str()));
+        let by_name =
+            (schema.further_columns)().into_iter().map(|name| (None, column_name(reader, name)));
         let mut mapping = Self {
             columns: Vec::new(),
             places: std::array::from_fn(|_| 0..0),
             source: Source::default(),
-            zone: options.table.time_zone.clone().unwrap_or(TimeZone::UTC),
+            zone: options.table.zone(),
             is_one_way: false,
             first_further: 0,
         };
@@ -118,8 +120,8 @@ impl Mapping {
                 *place = if Range::is_empty(place) { index } else { place.start }..index + 1;
                 mapping.first_further = index + 1;
             }
-            let spelling = reader.spelling(&name, field.map_or(Kind::Number, Field::kind))?;
-            mapping.columns.push(Column { name, spelling });
+            let spelling = reader.spelling(name, field.map_or(Kind::Number, Field::kind))?;
+            mapping.columns.push(Column { name: name.into(), spelling });
         }
 
         let has_length = mapping.has(Field::End)
@@ -152,9 +154,8 @@ impl Mapping {
 
     /// The first of a field's columns that has a value in the first rows.
     fn first_filled(&self, reader: &Reader, field: Field) -> Option<&Column> {
-        let is_filled = |column: &&Column| {
-            reader.sample(&column.name).iter().any(|cell| *cell != Cell::Missing)
-        };
+        let is_filled =
+            |column: &&Column| reader.sample(&column.name).iter().any(|cell| !cell.is_missing());
         self.columns[self.places[field as usize].clone()].iter().find(is_filled)
     }
 

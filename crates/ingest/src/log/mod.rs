@@ -29,6 +29,19 @@ pub(crate) fn find_column<'a>(columns: &'a [String], name: &str) -> Option<&'a S
     exact.or_else(|| columns.iter().find(|column| is_same_name(column, name)))
 }
 
+/// A column that the user named, and so has to be there.
+pub(crate) fn required_column<'a>(reader: &'a Reader, name: &str) -> Result<&'a String, Problem> {
+    find_column(reader.names(), name).ok_or_else(|| Problem::NoColumn {
+        name: name.into(),
+        columns: Problem::listed(reader.names()),
+    })
+}
+
+/// As the file spells it, if it has the column.
+pub(crate) fn column_name<'a>(reader: &'a Reader, name: &'a str) -> &'a str {
+    find_column(reader.names(), name).map_or(name, String::as_str)
+}
+
 pub(crate) struct Log<'a> {
     pub name: String,
     pub reader: Reader,
@@ -49,7 +62,8 @@ struct Block {
 impl Log<'_> {
     pub fn read(self, sorter: &mut Sorter, intake: &mut Intake) -> Result<(), Problem> {
         let Self { name, reader, schema, origin, options, purpose } = self;
-        let mapping = Mapping::new(schema, &reader, options)?;
+        let fields = mapping::choose(schema, &reader, options)?;
+        let mapping = Mapping::new(schema, &reader, &fields, options)?;
         if purpose == Purpose::Traffic && !mapping.source.timing.has_start() {
             return Err(Problem::NoTimes { columns: Problem::listed(reader.names()) });
         }

@@ -237,7 +237,7 @@ pub static TABLE: Schema = Schema {
     ..PLAIN
 };
 
-pub fn read(row: &Row<'_>, take: Take<'_>) -> Read<()> {
+fn read(row: &Row<'_>, take: Take<'_>) -> Read<()> {
     let mut flow = row.flow()?;
     // Tables disagree on what ICMP's ports mean, so they are left out.
     flow.state = row.text(Field::State).and_then(State::from_name);

@@ -16,6 +16,7 @@ mod zeek;
 
 use std::borrow::Cow;
 use std::net::IpAddr;
+use std::path::Path;
 
 use flowsift_flow::{Flow, Nanos, Volume};
 use flowsift_table::{Container, DateOrder, Kind, Reader};
@@ -137,13 +138,14 @@ impl Schema {
     pub(crate) fn worth(
         &self,
         reader: &Reader,
-        file_name: &str,
+        path: &Path,
         fields: &[(Field, String)],
     ) -> (Worth, Option<Problem>) {
         let has = |wanted| fields.iter().any(|(field, _)| *field == wanted);
         let no_address = [Field::SrcIp, Field::DstIp].into_iter().find(|&field| !has(field));
         if self.name == zeek::ZEEK.name && (reader.has_header() || no_address.is_none()) {
-            let worth = zeek::worth(reader, file_name);
+            let worth =
+                zeek::worth(reader, &path.file_name().unwrap_or_default().to_string_lossy());
             (
                 worth,
                 (worth != Worth::Flows).then_some(Problem::NoFlows(

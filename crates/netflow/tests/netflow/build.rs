@@ -207,5 +207,5 @@ pub fn packets(records: &[Record]) -> Vec<u64> {
 }
 
 pub fn notes(counts: &Counts) -> Vec<(String, bool)> {
-    counts.notes().map(|note| (note.text, note.is_loss)).collect()
+    counts.notes().map(|note| (note.text, note.cause.is_loss())).collect()
 }

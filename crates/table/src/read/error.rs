@@ -34,10 +34,3 @@ pub enum ReadError {
     #[error("it has more than the limit of {limit} {what}")]
     TooMany { limit: usize, what: &'static str },
 }
-
-impl ReadError {
-    /// Whether the input is something else altogether, as opposed to a table with a fault.
-    pub fn is_not_a_table(&self) -> bool {
-        matches!(self, Self::Empty | Self::NotATable(_))
-    }
-}

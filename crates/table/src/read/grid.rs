@@ -137,11 +137,6 @@ impl Grid {
 pub struct Rows<'a>(pub(crate) &'a Grid);
 
 impl<'a> Rows<'a> {
-    /// How many of the rows are good, for reserving memory.
-    pub fn good_rows(&self) -> usize {
-        self.0.lines.len()
-    }
-
     /// Visits each row in order, with its line (from 1) and its cells or the reason it is bad.
     pub fn for_each(self, mut visit: impl FnMut(u64, Result<&[Cell<'a>], String>)) {
         let grid = self.0;

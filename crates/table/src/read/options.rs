@@ -48,3 +48,9 @@ pub struct Options {
     pub time_zone: Option<TimeZone>,
     pub sheet: Option<String>,
 }
+
+impl Options {
+    pub fn zone(&self) -> TimeZone {
+        self.time_zone.clone().unwrap_or(TimeZone::UTC)
+    }
+}

@@ -22,7 +22,7 @@ impl Remarks {
         self.other_sheets.extend(other.other_sheets);
     }
 
-    /// What a user should be told. Blank rows are not worth a word.
+    /// What a user should be told, short of `cut_off`, which is a loss. Blank rows are not worth a word.
     pub fn sentences(&self) -> Vec<String> {
         let skipped = [
             (self.title_rows, "title or comment row"),
@@ -34,9 +34,6 @@ impl Remarks {
                 format!("skipped {count} {what}{}", if *count == 1 { "" } else { "s" })
             })
             .collect();
-        if let Some(cause) = &self.cut_off {
-            sentences.push(format!("it ends early ({cause}); the rows before that were read"));
-        }
         if !self.other_sheets.is_empty() {
             let sheets = self.other_sheets.join("', '");
             sentences.push(format!("sheets not read: '{sheets}'; choose one with --sheet"));

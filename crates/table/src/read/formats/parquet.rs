@@ -29,7 +29,7 @@ pub fn open(file: File, options: &Options) -> Result<Opened, ReadError> {
         parquet_durations::units(file.metadata().file_metadata()).into_iter().flatten().collect();
     let units: Vec<_> =
         columns.iter().map(|column| durations.get(&name_of(column)).copied()).collect();
-    let zone = options.time_zone.clone().unwrap_or(TimeZone::UTC);
+    let zone = options.zone();
     let from_start = || Groups {
         file: file.clone(),
         columns: columns.clone(),

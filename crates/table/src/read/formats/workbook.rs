@@ -30,7 +30,7 @@ struct Batch {
 pub fn open(mut file: File, options: &Options) -> Result<Opened, ReadError> {
     check_archive(&file)?;
     file.rewind()?;
-    let zone = options.time_zone.clone().unwrap_or(TimeZone::UTC);
+    let zone = options.zone();
     let (mut workbook, sheets) = without_panic(FORMAT, || {
         let workbook = Workbook::new(BufReader::new(file))?;
         let sheets = workbook.sheets_metadata().iter().filter(|it| it.typ == SheetType::WorkSheet);

@@ -42,7 +42,7 @@ impl Default for Spelling {
 
 impl Spelling {
     pub(crate) fn new(options: &Options, trusts_points: bool) -> Self {
-        let zone = options.time_zone.clone().unwrap_or(TimeZone::UTC);
+        let zone = options.zone();
         Self {
             mark: options.decimal_mark,
             order: options.date_order,
