@@ -30,6 +30,10 @@ pub enum Error {
         found: usize,
     },
 
+    /// The classes or weights do not suit the rows.
+    #[error("{0}")]
+    BadLabels(&'static str),
+
     /// A parameter is out of range.
     #[error("`{name}` must be {allowed}, not {value}")]
     InvalidParameter {

@@ -29,14 +29,18 @@
 
 #![warn(missing_docs)]
 
+mod classifier;
 mod des_hbos;
 mod error;
 mod explanation;
 mod hbos;
 mod matrix;
+mod scale;
 
+pub use classifier::{Classifier, Labelled, MOST_CLASSES, likeliest};
 pub use des_hbos::{DesHbos, DesHbosParams};
 pub use error::Error;
 pub use explanation::Explanation;
 pub use hbos::{Hbos, HbosParams};
 pub use matrix::Matrix;
+pub use scale::Standardiser;

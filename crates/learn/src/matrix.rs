@@ -2,10 +2,14 @@
 
 use std::slice::ChunksExact;
 
+use rayon::prelude::*;
+
 use crate::Error;
 
+const LEAST_ROWS_PER_TASK: usize = 64;
+
 /// A dense table of numbers, stored row by row. NaN and the infinities mean "missing".
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Matrix {
     columns: usize,
     values: Vec<f32>,
@@ -39,8 +43,35 @@ impl Matrix {
         self.iter_rows().nth(index).unwrap_or_default()
     }
 
-    pub(crate) fn iter_rows(&self) -> ChunksExact<'_, f32> {
+    /// Each row in turn.
+    pub fn iter_rows(&self) -> ChunksExact<'_, f32> {
         self.values.chunks_exact(self.columns)
+    }
+
+    /// All values, row after row.
+    pub fn values(&self) -> &[f32] {
+        &self.values
+    }
+
+    /// A copy of these rows, in this order. Indices past the last row are left out.
+    pub fn select(&self, rows: &[usize]) -> Self {
+        let mut values = Vec::with_capacity(rows.len() * self.columns);
+        rows.iter().for_each(|&row| values.extend_from_slice(self.row(row)));
+        Self { columns: self.columns, values }
+    }
+
+    /// A matrix of `columns` columns, with a row for each of these. `fill` starts from zeros, and
+    /// runs on all threads.
+    pub fn map_rows(
+        &self,
+        columns: usize,
+        fill: impl Fn(&[f32], &mut [f32]) + Sync,
+    ) -> Result<Self, Error> {
+        let mut mapped = Self::new(columns, vec![0.0; self.rows() * columns])?;
+        (self.values.par_chunks(self.columns).zip(mapped.values.par_chunks_mut(columns)))
+            .with_min_len(LEAST_ROWS_PER_TASK)
+            .for_each(|(row, out)| fill(row, out));
+        Ok(mapped)
     }
 }
 

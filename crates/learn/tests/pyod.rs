@@ -2,30 +2,17 @@
 //! `cargo test -p flowsift-learn --test pyod -- --ignored --nocapture`.
 
 mod generated;
-
-use std::io::Write;
-use std::process::{Command, Stdio};
+mod oracle;
 
 use flowsift_learn::{DesHbosParams, HbosParams, Matrix};
 use generated::{clusters, roc_auc};
+use oracle::rows;
 use serde_json::json;
 
 fn pyod(method: &str, bins: &[usize], training: &Matrix, new: &Matrix) -> Vec<f64> {
-    let rows = |m: &Matrix| -> Vec<_> { (0..m.rows()).map(|i| json!(m.row(i))).collect() };
     let request =
         json!({"method": method, "bins": bins, "training": rows(training), "new": rows(new)});
-    let mut python = Command::new("python3")
-        .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/pyod_scores.py"))
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .spawn()
-        .expect("python3 should be installed");
-    let stdin = python.stdin.as_mut().unwrap();
-    let sent = stdin.write_all(request.to_string().as_bytes());
-    let output = python.wait_with_output().unwrap();
-    assert!(output.status.success(), "the script failed: is PyOD there?");
-    sent.unwrap();
-    let scores: Vec<f64> = serde_json::from_slice(&output.stdout).unwrap();
+    let scores: Vec<f64> = oracle::ask("pyod_scores.py", &request);
     assert_eq!(scores.len(), new.rows());
     scores
 }

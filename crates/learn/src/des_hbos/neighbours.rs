@@ -6,36 +6,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::scale::Scaler;
+
 /// Reference rows measured at once: one bit each in a `u64`.
 const BLOCK: usize = 64;
-
-/// In standard deviations. Further out, one column's square would round the others away.
-const FARTHEST: f64 = 1_000.0;
-
-/// Standardises a column, so that its unit does not decide who is near.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-struct Scaler {
-    mean: f64,
-    /// Zero for a column that does not vary.
-    scale: f64,
-}
-
-impl Scaler {
-    fn fit(values: impl Iterator<Item = f32> + Clone) -> Self {
-        let present = values.filter(|value| value.is_finite()).map(f64::from);
-        let count = present.clone().count().max(1) as f64;
-        let mean = present.clone().sum::<f64>() / count;
-        let variance = present.map(|v| (v - mean) * (v - mean)).sum::<f64>() / count;
-        let scale = if variance > 0.0 { variance.sqrt().recip() } else { 0.0 };
-        Self { mean, scale }
-    }
-
-    #[inline(always)]
-    fn apply(&self, value: f32) -> Option<f32> {
-        let standardised = (f64::from(value) - self.mean) * self.scale;
-        value.is_finite().then_some(standardised.clamp(-FARTHEST, FARTHEST) as f32)
-    }
-}
 
 /// The reference rows, laid out for searching.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -60,8 +34,7 @@ pub(super) struct Search {
 
 impl Neighbours {
     pub(super) fn new(columns: usize, rows: &[&[f32]]) -> Self {
-        let scalers: Vec<_> =
-            (0..columns).map(|column| Scaler::fit(rows.iter().map(|row| row[column]))).collect();
+        let scalers = Scaler::of_columns(columns, rows.iter().copied());
         let mut coordinates = Vec::new();
         for block in rows.chunks(BLOCK) {
             for (column, scaler) in scalers.iter().enumerate() {
