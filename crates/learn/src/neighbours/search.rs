@@ -1,0 +1,103 @@
+//! Two routes to the same answer: a descent that skips most leaves, and a scan of them all.
+
+use pulp::{Simd, WithSimd};
+
+use super::shortlist::Shortlist;
+use super::tree::{Children, Node, Queue};
+use super::{Neighbour, Neighbours};
+
+/// A descent waits on memory for each leaf, where a scan reads it once for many queries. So a
+/// descent is given up after about one leaf in this many.
+const SCAN_ADVANTAGE: usize = 4;
+/// A descent may always visit this many nodes.
+const LEAST_VISITS: usize = 64;
+
+pub(super) struct Search<'a> {
+    pub index: &'a Neighbours,
+    pub queries: &'a [f32],
+    pub count: usize,
+    pub found: &'a mut [Neighbour],
+}
+
+// All that this calls is inlined, and so is free of recursion, to be compiled for each instruction set.
+impl WithSimd for Search<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, _: S) {
+        let queries = self.queries.chunks_exact(self.index.reference.columns());
+        let (mut path, mut unfinished, mut places) = (Vec::new(), Vec::new(), Vec::new());
+        for (turn, (query, found)) in queries.zip(self.found.chunks_mut(self.count)).enumerate() {
+            let mut shortlist = Shortlist::new(query, self.count);
+            // Where nearly every descent fails, as in noise, the rest are not worth starting.
+            let is_hopeless = unfinished.len() > 2 + turn * 7 / 8 && turn > 0;
+            if !is_hopeless && descend(self.index, &mut shortlist, &mut path) {
+                shortlist.write(found);
+            } else {
+                shortlist.restart();
+                unfinished.push(shortlist);
+                places.push(found);
+            }
+        }
+        if !unfinished.is_empty() {
+            scan(self.index, &mut unfinished);
+        }
+        unfinished.into_iter().zip(places).for_each(|(shortlist, found)| shortlist.write(found));
+    }
+}
+
+/// A node that a descent has entered and not yet left.
+struct Step<'a> {
+    nodes: &'a [Node],
+    queue: Queue,
+    settled: f32,
+}
+
+/// Visits the nodes within reach, the nearer children first. False if it gave up.
+#[inline(always)]
+fn descend<'a>(index: &'a Neighbours, shortlist: &mut Shortlist, path: &mut Vec<Step<'a>>) -> bool {
+    path.clear();
+    let (mut node, mut settled) = (&index.tree.root, 0.0);
+    for _ in 0..LEAST_VISITS + index.tree.leaves / SCAN_ADVANTAGE {
+        settled += node.settled_distance(shortlist.query);
+        let queue = node.measure(shortlist.query, settled);
+        match &node.children {
+            Children::Nodes { nodes, .. } => path.push(Step { nodes, queue, settled }),
+            Children::Rows { rows, .. } => nominate(index, rows, queue, shortlist),
+        }
+        (node, settled) = loop {
+            let Some(step) = path.last_mut() else { return true };
+            match step.queue.pop_within(shortlist.reach) {
+                Some(lane) => break (&step.nodes[lane], step.settled),
+                None => path.truncate(path.len() - 1),
+            }
+        };
+    }
+    false
+}
+
+/// Shows each leaf to every query while it is in cache.
+#[inline(always)]
+fn scan(index: &Neighbours, shortlists: &mut [Shortlist]) {
+    let mut waiting = vec![(&index.tree.root, vec![0.0; shortlists.len()])];
+    while let Some((node, mut settled)) = waiting.pop() {
+        for (shortlist, settled) in shortlists.iter_mut().zip(&mut settled) {
+            *settled += node.settled_distance(shortlist.query);
+            if let Children::Rows { rows, .. } = &node.children
+                && *settled <= shortlist.reach
+            {
+                nominate(index, rows, node.measure(shortlist.query, *settled), shortlist);
+            }
+        }
+        if let Children::Nodes { nodes, .. } = &node.children {
+            waiting.extend(nodes.iter().map(|node| (node, settled.clone())));
+        }
+    }
+}
+
+#[inline(always)]
+fn nominate(index: &Neighbours, rows: &[u32], mut queue: Queue, shortlist: &mut Shortlist) {
+    while let Some(lane) = queue.pop_within(shortlist.reach) {
+        shortlist.offer(index, rows[lane]);
+    }
+}
