@@ -2,13 +2,12 @@
 
 use std::net::SocketAddr;
 
+use flowsift_flow::{parse_network, parse_port};
 use ipnet::IpNet;
 
 use crate::endpoint::Address;
 use crate::filter::Members;
 use crate::finding::Finding;
-use crate::networks::parse_network;
-use flowsift_flow::protocol::{TCP, UDP};
 
 #[derive(Debug, thiserror::Error)]
 #[error("{problem}")]
@@ -119,17 +118,6 @@ impl Rule {
                 || matches!(&scope.ports, Members::Listed(ports) if !ports.is_empty() && scope.ports.all(has_port)))
             && (self.domains.is_empty() || self.domains.iter().any(is_under))
     }
-}
-
-/// `443`, `:443`, `port:443`, `443/tcp` or `tcp/443`.
-fn parse_port(term: &str) -> Option<(u16, Option<u8>)> {
-    let term = term.strip_prefix("port").unwrap_or(term).trim_start_matches([':', '=']);
-    let (port, proto) = match term.split_once('/') {
-        Some((port, "tcp") | ("tcp", port)) => (port, Some(TCP)),
-        Some((port, "udp") | ("udp", port)) => (port, Some(UDP)),
-        _ => (term, None),
-    };
-    Some((port.parse().ok()?, proto))
 }
 
 /// A domain stands for its subdomains too, with or without a wildcard.

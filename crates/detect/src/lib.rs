@@ -37,4 +37,4 @@ pub mod words;
 pub use allow::{AllowList, AllowListError};
 pub use detector::{Assessment, Detector, Policy, Seen};
 pub use incident::{ExampleFlow, Incident, Kind, Reason, Severity};
-pub use networks::{LocalNetworks, NetworkError};
+pub use networks::LocalNetworks;

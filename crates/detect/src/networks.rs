@@ -2,17 +2,8 @@
 
 use std::net::IpAddr;
 
+use flowsift_flow::{NetworkError, parse_network};
 use ipnet::IpNet;
-
-#[derive(Debug, thiserror::Error)]
-#[error("'{0}' is not an address or a network such as 192.0.2.0/24")]
-pub struct NetworkError(String);
-
-pub(crate) fn parse_network(text: &str) -> Result<IpNet, NetworkError> {
-    text.parse()
-        .or_else(|_| text.parse::<IpAddr>().map(IpNet::from))
-        .map_err(|_| NetworkError(text.into()))
-}
 
 /// The private ranges, and any that the user adds.
 #[derive(Clone, Debug, Default)]

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use flowsift_flow::{Frame, Nanos};
 
@@ -48,6 +48,19 @@ impl Captures {
             }
         }
         Ok(())
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.queue.values().map(|input| &*input.path)
+    }
+
+    /// Takes some of the captures away, before any is read.
+    pub fn split_off(&mut self, is_taken: impl Fn(&Path) -> bool) -> Self {
+        let queue: BTreeMap<_, _> =
+            self.queue.extract_if(.., |_, input| is_taken(&input.path)).collect();
+        let open = queue.values().filter(|input| input.capture.is_some()).count();
+        self.open -= open;
+        Self { open, count: queue.len(), queue, ..Self::new(self.progress.clone()) }
     }
 
     /// Gives `take` the next frames, at most `budget` of them. Returns whether any are left.

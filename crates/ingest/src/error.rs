@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::{fmt, io};
 
-use flowsift_table::{BadRows, ReadError, Remarks};
+use flowsift_table::{BadRows, Profile, ReadError, Remarks};
 
 const ACCEPTED: &str = "flowsift reads pcap and pcapng captures, flow logs, NetFlow exports and \
     tables (CSV, JSON, Parquet, xlsx, ARFF), plain or as gzip, zstd, xz or bzip2";
@@ -61,6 +61,34 @@ pub enum Problem {
         "cannot keep rows in a temporary file while they are sorted ({0}); TMPDIR chooses its folder"
     )]
     Sorting(io::Error),
+    #[error("lacks {} that the training rows have: {names}", if *count == 1 { "a column" } else { "columns" })]
+    MissingColumns { count: usize, names: String },
+    #[error(
+        "line {line}, column '{column}': '{value}' is not {expected}, and nor is most of the column, \
+        though it is in the training rows"
+    )]
+    OtherKind { line: u64, column: String, value: String, expected: &'static str },
+    #[error(
+        "is traffic, with none of a table's columns; a model for any traffic is trained with \
+        --features flows"
+    )]
+    NotATable,
+    #[error(
+        "has flows without packet statistics, which a model trained on captures needs; give it a \
+        capture, or train on logs of this kind"
+    )]
+    NoStatistics,
+    #[error("has no label column; name one with --label, or give --label-rules or --label-folders")]
+    NoLabels,
+    #[error("the labels have more than {0} classes, so they seem to be no labels")]
+    ManyClasses(usize),
+    #[error("no row has the class '{name}'; the classes are {classes}")]
+    NoClass { name: String, classes: String },
+    #[error("column '{0}' holds neither times nor numbers, so it cannot put the rows in order")]
+    Unordered(String),
+    /// In a file of labelling rules.
+    #[error("{0}")]
+    Rule(String),
 }
 
 impl Problem {
@@ -200,6 +228,15 @@ impl Warning {
             }
             count.is_some()
         });
+        warnings
+    }
+
+    /// About a table that was read to its end, and about those of its columns that are used.
+    pub(crate) fn about_profile(input: &str, profile: &Profile, is_used: impl Fn(&str) -> bool) -> Vec<Self> {
+        let used = profile.columns.iter().filter(|column| is_used(&column.name));
+        let remark = |text| Self::Remark { input: input.into(), text };
+        let mut warnings = Self::about_table(input, &profile.bad_rows, &profile.remarks);
+        warnings.extend(used.flat_map(|column| column.warnings()).map(remark));
         warnings
     }
 

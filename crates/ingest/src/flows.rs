@@ -42,6 +42,24 @@ pub fn read_flows<E: From<Error> + From<SettingsError> + Send>(
     Ok(Intake { files, warnings: Warning::without_repeats(warnings), ..intake })
 }
 
+/// Gives `take` flows that are in memory, in order of their ends.
+pub fn replay_flows<'a, E: From<Error> + From<SettingsError> + Send>(
+    flows: impl Iterator<Item = &'a Flow>,
+    settings: MeterSettings,
+    take: impl FnMut(&[Flow]) -> Result<(), E> + Send,
+) -> Result<Intake, E> {
+    let (mut sorter, mut intake) = (Sorter::default(), Intake::default());
+    add_flows(flows, &mut sorter)?;
+    assemble(sorter, Pairer::new(settings)?, &mut intake, take)?;
+    Ok(intake)
+}
+
+fn add_flows<'a>(flows: impl Iterator<Item = &'a Flow>, sorter: &mut Sorter) -> Result<(), Error> {
+    let mut packed = Packed::default();
+    flows.for_each(|flow| packed.push(CAPTURES, &Entry::Flow(flow.clone())));
+    sorter.add(&packed).map_err(Error::sorting)
+}
+
 fn gather<E: From<Error> + From<SettingsError>>(
     inputs: Inputs,
     settings: MeterSettings,
@@ -54,11 +72,7 @@ fn gather<E: From<Error> + From<SettingsError>>(
         intake.warnings = captures.warnings;
     } else if captures.count > 0 {
         let Intake { packets, evicted, warnings, .. } =
-            meter_captures(captures, Meter::new(settings)?, |flows| {
-                let mut packed = Packed::default();
-                flows.iter().for_each(|flow| packed.push(CAPTURES, &Entry::Flow(flow.clone())));
-                sorter.add(&packed).map_err(Error::sorting)
-            })?;
+            meter_captures(captures, Meter::new(settings)?, |flows| add_flows(flows.iter(), &mut sorter))?;
         intake = Intake { packets, evicted, warnings, ..intake };
     }
 

@@ -13,6 +13,8 @@ use crate::source::{self, Progress};
 use crate::{Error, Options, Problem, Purpose, Warning};
 
 pub struct Inputs {
+    /// The paths as the user gave them.
+    pub(crate) given: Vec<PathBuf>,
     pub(crate) captures: Captures,
     /// Tables, logs and raw exports, in the order given.
     pub(crate) others: Vec<Input>,
@@ -28,6 +30,9 @@ pub struct Inputs {
 pub(crate) struct Input {
     pub path: PathBuf,
     pub is_table: bool,
+    pub worth: Worth,
+    /// Why it has no flows.
+    pub lack: Option<Problem>,
     /// A pipe cannot be opened again. Regular files stay closed until their turn, as a folder may
     /// hold thousands.
     content: Option<Content>,
@@ -45,6 +50,14 @@ impl Input {
             .map_or_else(reopen, Ok)
             .map_err(|problem| Error::at(&self.path, problem))
     }
+
+    /// Looks at the first rows, and leaves them to be read.
+    pub fn peek<T>(&mut self, options: &Options, look: impl FnOnce(&Content) -> T) -> Result<T, Error> {
+        match &self.content {
+            Some(content) => Ok(look(content)),
+            None => self.open(options, None).map(|content| look(&content)),
+        }
+    }
 }
 
 /// An input that has been looked at.
@@ -53,9 +66,6 @@ struct Candidate {
     /// `None` for a pipe.
     size: Option<u64>,
     is_capture: bool,
-    worth: Worth,
-    /// Why it has no flows.
-    lack: Option<Problem>,
 }
 
 impl Inputs {
@@ -63,6 +73,7 @@ impl Inputs {
     pub fn open(paths: &[PathBuf], options: Options, purpose: Purpose) -> Result<Self, Error> {
         let progress = Progress::default();
         let mut inputs = Self {
+            given: paths.to_vec(),
             captures: Captures::new(progress.clone()),
             others: Vec::new(),
             options,
@@ -72,6 +83,7 @@ impl Inputs {
             seen: HashSet::new(),
             total_bytes: Some(0),
         };
+        let needs_flows = matches!(purpose, Purpose::Flows | Purpose::Traffic);
         let (mut skipped, mut best, mut first_lack) = (Vec::new(), Worth::Nothing, None);
         for path in paths {
             let candidates = match !source::is_stdin(path) && path.is_dir() {
@@ -80,14 +92,14 @@ impl Inputs {
                 false => vec![inputs.look_at(path).map_err(|problem| Error::at(path, problem))?],
             };
             for mut candidate in candidates {
-                best = best.max(candidate.worth);
-                let lack = candidate.lack.take().filter(|_| purpose != Purpose::Inspection);
+                best = best.max(candidate.input.worth);
+                let lack = candidate.input.lack.take_if(|_| needs_flows);
                 match lack.map(|problem| Error::at(&candidate.input.path, problem)) {
                     // A table that was asked for by name is not passed over.
                     Some(error) if !matches!(error.problem, Problem::NoFlows(_)) => {
                         return Err(error);
                     }
-                    Some(error) if candidate.worth == Worth::Nothing => {
+                    Some(error) if candidate.input.worth == Worth::Nothing => {
                         skipped.push(error.input.clone());
                         first_lack = first_lack.or(Some(error));
                     }
@@ -130,6 +142,25 @@ impl Inputs {
         self.progress.clone()
     }
 
+    /// Takes some of the inputs away, to be read by themselves.
+    pub(crate) fn split_off(&mut self, is_taken: impl Fn(&Path) -> bool) -> Self {
+        Self {
+            given: self.given.clone(),
+            captures: self.captures.split_off(&is_taken),
+            others: self.others.extract_if(.., |input| is_taken(&input.path)).collect(),
+            options: self.options.clone(),
+            purpose: self.purpose,
+            progress: self.progress(),
+            warnings: Vec::new(),
+            seen: HashSet::new(),
+            total_bytes: None,
+        }
+    }
+
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.others.iter().map(|input| &*input.path).chain(self.captures.paths())
+    }
+
     /// The files worth reading, in a folder and those below it.
     fn choose_in(
         &mut self,
@@ -159,21 +190,22 @@ impl Inputs {
                 _ => skipped.push(source::name(path)),
             }
         }
-        let best = found.iter().map(|candidate| candidate.worth).max();
-        let is_inspection = self.purpose == Purpose::Inspection;
-        if best.is_none_or(|best| best == Worth::Nothing && !is_inspection) {
-            let wanted = if is_inspection { "traffic or a table" } else { "flows" };
+        let best = found.iter().map(|candidate| candidate.input.worth).max();
+        let takes_tables = match self.purpose {
+            Purpose::Inspection => true,
+            Purpose::Examples => best == Some(Worth::Nothing),
+            Purpose::Flows | Purpose::Traffic => false,
+        };
+        let is_wanted = |Candidate { input, .. }: &Candidate| match takes_tables {
+            true => !matches!(input.lack, Some(Problem::Unrecognised(_))),
+            false => input.worth > Worth::Nothing && Some(input.worth) == best || input.worth == Worth::Names,
+        };
+        if !found.iter().any(is_wanted) {
+            let wanted = if takes_tables { "traffic or a table" } else { "flows" };
             return Err(
                 first_error.unwrap_or_else(|| Error::at(folder, Problem::EmptyFolder(wanted)))
             );
         }
-        let is_wanted = |candidate: &Candidate| {
-            if is_inspection {
-                !matches!(candidate.lack, Some(Problem::Unrecognised(_)))
-            } else {
-                Some(candidate.worth) == best || candidate.worth == Worth::Names
-            }
-        };
         let (wanted, others): (Vec<_>, Vec<_>) = found.into_iter().partition(is_wanted);
         skipped.extend(others.iter().map(|candidate| source::name(&candidate.input.path)));
         Ok(wanted)
@@ -191,9 +223,9 @@ impl Inputs {
         };
         let is_capture = matches!(content, Content::Capture(_));
         let is_table = matches!(content, Content::Table(..));
-        let input =
-            Input { path: path.to_owned(), is_table, content: size.is_none().then_some(content) };
-        Ok(Candidate { input, size, is_capture, worth, lack })
+        let content = size.is_none().then_some(content);
+        let input = Input { path: path.to_owned(), is_table, worth, lack, content };
+        Ok(Candidate { input, size, is_capture })
     }
 
     fn add(&mut self, candidate: Candidate) -> Result<(), Error> {

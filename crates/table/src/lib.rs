@@ -15,6 +15,8 @@
 //! # Ok::<(), flowsift_table::ReadError>(())
 //! ```
 //!
+//! A [`Frame`] holds columns in the form that models take.
+//!
 //! A [`Writer`] writes CSV, JSON Lines or Parquet.
 //! A type becomes a row by handing its named values to [`Cells`]. That one definition gives the
 //! header, the schema and the values of every format.
@@ -41,8 +43,10 @@
 //! # Ok::<(), flowsift_table::WriteError>(())
 //! ```
 
+mod frame;
 mod read;
 mod write;
 
+pub use frame::{Frame, Series, Words};
 pub use read::*;
 pub use write::{Cells, Format, Layout, WriteError, Writer, push_number_then};

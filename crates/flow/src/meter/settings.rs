@@ -2,6 +2,8 @@
 
 use std::ops::RangeInclusive;
 
+use serde::{Deserialize, Serialize};
+
 use crate::batch::SHARDS;
 use crate::{Nanos, SECOND};
 
@@ -12,7 +14,7 @@ pub const ATTEMPT_TIMEOUT: Nanos = 10 * SECOND;
 /// A longer gap ends a burst of activity. CICFlowMeter uses the same.
 pub const PAUSE: Nanos = 5 * SECOND;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct MeterSettings {
     /// A flow ends after this many seconds without a packet.
     pub idle_timeout: u32,

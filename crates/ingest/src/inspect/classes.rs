@@ -22,10 +22,11 @@ pub enum Verdict {
 }
 
 impl Verdict {
-    fn of(class: &str) -> Option<Self> {
+    pub(crate) fn of(class: &str, schema: Option<&Schema>) -> Option<Self> {
         match &*class.to_lowercase() {
-            "normal" | "benign" | "0" => Some(Self::Benign),
-            "" | "-" | "background" | "unknown" => Some(Self::Unlabelled),
+            "normal" | "benign" | "0" | "false" | "no" | "none" => Some(Self::Benign),
+            _ if schema.is_some_and(|schema| schema.harmless.contains(&class)) => Some(Self::Benign),
+            "" | "-" | "?" | "n/a" | "nan" | "background" | "unknown" => Some(Self::Unlabelled),
             _ => None,
         }
     }
@@ -49,7 +50,7 @@ pub fn of(schema: &Schema, column: &ColumnProfile) -> Vec<Class> {
             classes.iter().position(|class| class.name.to_lowercase() == name.to_lowercase());
         let index = known.unwrap_or_else(|| {
             classes.push(Class {
-                verdict: Verdict::of(&name),
+                verdict: Verdict::of(&name, Some(schema)),
                 name: name.into(),
                 rows: 0,
                 labels: Vec::new(),

@@ -1,20 +1,21 @@
 //! How inputs are read: what each table's columns are for, and what the rest amounts to.
 
 mod classes;
+mod outline;
 mod roles;
 
-use std::ops::Range;
 use std::path::Path;
 
-use flowsift_flow::{MeterSettings, Nanos, SECOND, SettingsError};
-use flowsift_table::{Kind, Plan, Profile, Reader};
+use flowsift_flow::{MeterSettings, SettingsError};
+use flowsift_table::{Kind, Profile, Reader};
 
 use crate::content::Content;
-use crate::log::mapping::{self, Mapping};
-use crate::log::{Field, column_name, required_column};
-use crate::schema::{Schema, Worth};
+use crate::log::mapping::Mapping;
+use crate::log::Field;
+use crate::schema::Schema;
 use crate::{Error, Inputs, Intake, Options, Problem, Warning, read_flows, source};
 pub use classes::{Class, Verdict};
+pub(crate) use outline::Outline;
 pub use roles::Role;
 
 /// What users know about a table's columns.
@@ -77,7 +78,7 @@ pub fn inspect<E: From<Error> + From<SettingsError> + Send>(
         if let Content::Table(reader, schema) = input.open(&inputs.options, None)? {
             let table = Dataset::read(&input.path, *reader, schema, &inputs.options, hints)
                 .map_err(|problem| Error::at(&input.path, problem))?;
-            found.warnings.extend(table.warnings());
+            found.warnings.extend(Warning::about_profile(&table.input, &table.profile, |_| true));
             found.tables.push(table);
         }
     }
@@ -104,29 +105,20 @@ impl Dataset {
         options: &Options,
         hints: &Hints,
     ) -> Result<Self, Problem> {
-        let mut fields = mapping::choose(schema, &reader, options)?;
-        let (worth, _) = schema.worth(&reader, path, &fields);
-        if worth == Worth::Nothing && schema.is_guessed() {
-            fields.clear();
-        }
+        let outline = Outline::new(path, &reader, schema, options, hints)?;
+        let fields = &outline.fields;
         // What is ambiguous in the first rows may be settled by later ones, so it is no error here.
         let mapping =
-            (worth > Worth::Names).then(|| Mapping::new(schema, &reader, &fields, options).ok());
+            outline.has_flows.then(|| Mapping::new(schema, &reader, fields, options).ok());
         let flows = mapping.map(|mapping| FlowRows {
             are_one_way: mapping.as_ref().is_some_and(|mapping| mapping.is_one_way),
             have_times: mapping.is_none_or(|mapping| mapping.source.timing.has_start()),
         });
 
-        let column = |name| required_column(&reader, name);
-        let label = hints.label.as_deref().map(column).transpose()?.cloned();
-        let mut plan = plan(schema, &reader, &fields);
-        for (name, kind) in &hints.kinds {
-            plan.declare(column(name)?, *kind);
-        }
-        let (format, looks) = (reader.description(), roles::Looks::of(&reader));
-        let profile = reader.profile(&plan)?;
+        let format = reader.description();
+        let profile = reader.profile(&outline.plan)?;
 
-        let roles = roles::assign(schema, &profile, &fields, &looks, label.as_deref());
+        let roles = outline.roles(&profile);
         let label = profile.columns.iter().zip(&roles).find(|(_, role)| **role == Role::Label);
         let classes = label.map(|(column, _)| classes::of(schema, column)).unwrap_or_default();
         let uses = profile.columns.iter().zip(roles).map(|(column, role)| {
@@ -138,49 +130,4 @@ impl Dataset {
         Ok(Self { input, format, schema, uses: uses.collect(), profile, classes, flows })
     }
 
-    fn warnings(&self) -> impl Iterator<Item = Warning> {
-        let Self { input, profile, .. } = self;
-        let about_columns = profile.columns.iter().flat_map(|column| column.warnings());
-        let about_columns =
-            about_columns.map(|text| Warning::Remark { input: input.clone(), text });
-        Warning::about_table(input, &profile.bad_rows, &profile.remarks)
-            .into_iter()
-            .chain(about_columns)
-    }
-}
-
-/// Epoch times look like any other numbers, so the schema has to say what they are.
-fn plan(schema: &Schema, reader: &Reader, fields: &[(Field, String)]) -> Plan {
-    let mut plan = Plan::default();
-    for (_, name) in fields.iter().filter(|(field, _)| field.kind() == Kind::Time) {
-        plan.declare(name, Kind::Time);
-        schema.true_time.into_iter().for_each(|adjust| plan.adjust_times(name, adjust));
-    }
-    for name in
-        reader.names().iter().filter(|name| schema.is_guessed() && holds_dates(reader, name))
-    {
-        plan.declare(name, Kind::Time);
-    }
-    let (kind, names) = schema.kinds;
-    for &name in names {
-        plan.declare(column_name(reader, name), kind);
-    }
-    plan
-}
-
-/// Whether a column is named for a date, and its first numbers are dates from 1990 to 2049.
-fn holds_dates(reader: &Reader, name: &str) -> bool {
-    const LIKELY: Range<Nanos> = 631_152_000 * SECOND..2_524_608_000 * SECOND;
-    let mut words = name.split(|c: char| !c.is_alphabetic());
-    let is_named_so = words
-        .any(|word| ["date", "time", "timestamp"].iter().any(|it| word.eq_ignore_ascii_case(it)));
-    let Some(Ok(spelling)) = is_named_so.then(|| reader.spelling(name, Kind::Time)) else {
-        return false;
-    };
-    let mut times = reader
-        .sample(name)
-        .into_iter()
-        .filter_map(|cell| spelling.time(cell).transpose())
-        .peekable();
-    times.peek().is_some() && times.all(|time| time.is_ok_and(|time| LIKELY.contains(&time)))
 }

@@ -17,7 +17,7 @@ use mapping::Mapping;
 use row::{Rejection, Row};
 
 /// Names match in any letter case, and whatever parts their words.
-pub(crate) fn is_same_name(one: &str, other: &str) -> bool {
+pub fn is_same_name(one: &str, other: &str) -> bool {
     fn letters(name: &str) -> impl Iterator<Item = char> {
         name.chars().filter(|c| c.is_alphanumeric()).map(|c| c.to_ascii_lowercase())
     }

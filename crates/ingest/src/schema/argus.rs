@@ -41,6 +41,7 @@ pub static ARGUS: Schema = Schema {
             .find(|class| label.starts_with("flow=") && label.contains(class));
         known.unwrap_or(label).into()
     },
+    is_log: true,
     ..PLAIN
 };
 

@@ -44,6 +44,7 @@ pub static CICIDS: Schema = Schema {
     labels: &["Label", "Attempted Category"],
     identifiers: &["Flow ID", "id", "External IP"],
     class,
+    family,
     date_order: Some(DateOrder::DayFirst),
     true_time: Some(true_time),
     ..PLAIN
@@ -77,4 +78,11 @@ fn class(label: &str) -> Cow<'_, str> {
         }
         None => label.into(),
     }
+}
+
+/// Classes that are one attack by different tools, or on different services.
+fn family(class: &str) -> &str {
+    let lower = class.to_lowercase();
+    let families = [("web attack", "Web Attack"), ("patator", "Patator"), ("slow", "slow DoS")];
+    families.into_iter().find(|(word, _)| lower.contains(word)).map_or(class, |(_, family)| family)
 }

@@ -48,6 +48,7 @@ pub static EVE: Schema = Schema {
         Kind::Category,
         &["tcp.tcp_flags", "tcp.tcp_flags_ts", "tcp.tcp_flags_tc", "dns.flags"],
     ),
+    is_log: true,
     ..PLAIN
 };
 

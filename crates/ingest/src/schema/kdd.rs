@@ -42,10 +42,9 @@ pub static NSL_KDD: Schema = Schema {
 };
 
 fn headerless(reader: &Reader) -> Option<&'static str> {
-    let (row, names) = match first_row(reader, 43) {
-        Some(row) => (row, COLUMNS),
-        None => (first_row(reader, 42)?, COLUMNS.strip_suffix("difficulty")?),
-    };
+    let (row, names) = [(43, ""), (42, "difficulty"), (41, "label difficulty")]
+        .into_iter()
+        .find_map(|(width, absent)| first_row(reader, width).zip(COLUMNS.strip_suffix(absent)))?;
     ["tcp", "udp", "icmp"].contains(&&*row[1].to_lowercase()).then_some(names)
 }
 

@@ -54,6 +54,12 @@ pub struct Schema {
     pub(crate) kinds: (Kind, &'static [&'static str]),
     /// The class that a label stands for. An empty label is `""`.
     pub(crate) class: fn(&str) -> Cow<'_, str>,
+    /// The family of attacks that a class belongs to.
+    pub(crate) family: fn(&str) -> &str,
+    /// Classes that are benign, though not named so.
+    pub(crate) harmless: &'static [&'static str],
+    /// Its rows say little more than a flow record does, so models learn from the flows.
+    pub(crate) is_log: bool,
     date_order: Option<DateOrder>,
     /// Corrects the times as the file has them.
     pub(crate) true_time: Option<fn(Nanos) -> Nanos>,
@@ -90,6 +96,9 @@ const PLAIN: Schema = Schema {
     identifiers: &[],
     kinds: (Kind::Number, &[]),
     class: |label| label.into(),
+    family: |class| class,
+    harmless: &[],
+    is_log: false,
     date_order: None,
     true_time: None,
 };
@@ -132,6 +141,11 @@ impl Schema {
     /// Whether its columns are known only by the names that such columns often have.
     pub fn is_guessed(&self) -> bool {
         self.name == guessed::TABLE.name
+    }
+
+    /// Whether most of its rows may be something other than flows.
+    pub(crate) fn mixes_events(&self) -> bool {
+        self.name == eve::EVE.name
     }
 
     /// With the reason, where it has no flows.

@@ -59,6 +59,7 @@ pub static NFDUMP: Schema = Schema {
         "idmc",
         "osmc",
     ],
+    is_log: true,
     ..PLAIN
 };
 

@@ -61,6 +61,7 @@ pub static FLOWS: Schema = Schema {
     },
     read,
     identifiers: &["community_id"],
+    is_log: true,
     ..PLAIN
 };
 

@@ -38,6 +38,7 @@ pub static VPC: Schema = Schema {
     is_one_way: true,
     read,
     identifiers: &["version", "account-id", "interface-id", "vpc-id", "subnet-id", "instance-id"],
+    is_log: true,
     ..PLAIN
 };
 

@@ -34,6 +34,8 @@ pub static WESTERMO: Schema = Schema {
     // The first marks the attacker's own traffic; the IT labels mark all traffic during an event.
     labels: &["NST_M_Label", "NST_B_Label", "IT_M_Label", "IT_B_Label"],
     identifiers: &["sMACs", "rMACs", "startOffset", "endOffset"],
+    family: |class| class.trim_end_matches(['1', '2']).trim_end_matches("-DUPLICATION"),
+    harmless: &["GOOD-SSH"],
     ..PLAIN
 };
 

@@ -67,6 +67,7 @@ pub static ZEEK: Schema = Schema {
         "orig_l2_addr",
         "resp_l2_addr",
     ],
+    is_log: true,
     ..PLAIN
 };
 

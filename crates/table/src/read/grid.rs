@@ -134,20 +134,25 @@ impl Grid {
 }
 
 /// Some consecutive rows of a file.
-pub struct Rows<'a>(pub(crate) &'a Grid);
+pub struct Rows<'a> {
+ pub(crate) grid: &'a Grid,
+ /// Where the grid has each column that was asked for.
+ pub(crate) places: Vec<Option<usize>>,
+}
 
 impl<'a> Rows<'a> {
     /// Visits each row in order, with its line (from 1) and its cells or the reason it is bad.
     pub fn for_each(self, mut visit: impl FnMut(u64, Result<&[Cell<'a>], String>)) {
-        let grid = self.0;
+        let Self { grid, places } = self;
         let mut bad_rows = grid.bad_rows.iter().peekable();
-        let mut cells = vec![Cell::Missing; grid.width];
+        let mut cells = vec![Cell::Missing; places.len()];
         for (row, &line) in grid.lines.iter().enumerate() {
             while let Some((line, cause)) = bad_rows.next_if(|(bad, _)| *bad < line) {
                 visit(*line, Err(cause.clone()));
             }
-            for (cell, &span) in cells.iter_mut().zip(&grid.spans[row * grid.width..]) {
-                *cell = grid.cell(span);
+            let spans = &grid.spans[row * grid.width..];
+            for (cell, place) in cells.iter_mut().zip(&places) {
+                *cell = place.map_or(Cell::Missing, |place| grid.cell(spans[place]));
             }
             visit(line, Ok(&cells));
         }

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use super::formats::{self, Opened};
-use super::grid::{Positions, Wanted};
+use super::grid::{Grid, Positions, Wanted};
 use super::values::{Census, Evidence, Meaning};
 use super::{
     Cell, Container, DateOrder, Input, Kind, Options, ReadError, Remarks, Rows, Spelling, pipeline,
@@ -93,7 +93,8 @@ impl Reader {
             .collect();
         let wanted = Wanted { names, positions, takes_new: false, is_sample: false };
         let Opened { source, mut remarks, .. } = self.opened;
-        remarks.merge(pipeline::run(source, wanted, |grid| parse(Rows(grid)), take)?);
+        let parse = |grid: &Grid| parse(Rows { grid, places: (0..grid.width).map(Some).collect() });
+ remarks.merge(pipeline::run(source, wanted, parse, take)?);
         Ok(remarks)
     }
 

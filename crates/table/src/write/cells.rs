@@ -5,20 +5,22 @@
 /// Numbers are fixed-point: with `PLACES` of 3, 1500 means 1.5. So every format holds the same
 /// value, and none pays for printing floats. `PLACES` is at most 3; with 0 the column is an integer.
 pub trait Cells {
-    fn number<const PLACES: u32>(&mut self, name: &'static str, value: Option<u64>);
+    fn number<const PLACES: u32>(&mut self, name: &str, value: Option<u64>);
     fn numbers<const PLACES: u32>(
         &mut self,
-        name: &'static str,
+        name: &str,
         values: Option<impl Iterator<Item = u64>>,
     );
+    /// With the fewest digits that give it back. NaN and the infinities are missing values.
+    fn real(&mut self, name: &str, value: f32);
     /// Nanoseconds since the Unix epoch.
-    fn time(&mut self, name: &'static str, value: Option<i64>);
-    fn text(&mut self, name: &'static str, value: Option<&str>);
+    fn time(&mut self, name: &str, value: Option<i64>);
+    fn text(&mut self, name: &str, value: Option<&str>);
     /// Text that the program makes itself, which `push` appends. It must be ASCII that starts
     /// with a letter, digit or colon, and has no quote, backslash, comma or control character.
     fn token<T>(
         &mut self,
-        name: &'static str,
+        name: &str,
         value: Option<T>,
         push: impl FnOnce(&mut Vec<u8>, T),
     );

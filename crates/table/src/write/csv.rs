@@ -1,6 +1,6 @@
 //! Rows as CSV. A list is one field, with spaces between its numbers.
 
-use super::scalars::{push_number_then, push_numbers, push_time};
+use super::scalars::{push_number_then, push_numbers, push_real, push_time};
 use super::{Cells, Layout};
 
 pub fn push_row<L: Layout>(out: &mut Vec<u8>, layout: &L, row: &L::Row) {
@@ -35,13 +35,17 @@ impl Cells for Fields<'_> {
     #[inline]
     fn numbers<const PLACES: u32>(
         &mut self,
-        name: &'static str,
+        name: &str,
         values: Option<impl Iterator<Item = u64>>,
     ) {
         self.token(name, values, |out, values| push_numbers::<PLACES>(out, values, b' '));
     }
 
-    fn time(&mut self, name: &'static str, value: Option<i64>) {
+    fn real(&mut self, name: &str, value: f32) {
+        self.token(name, Some(value).filter(|value| value.is_finite()), push_real);
+    }
+
+    fn time(&mut self, name: &str, value: Option<i64>) {
         self.token(name, value, push_time);
     }
 

@@ -1,6 +1,6 @@
 //! Rows as JSON objects, one a line. Column names must need no escaping.
 
-use super::scalars::{push_number, push_numbers, push_time};
+use super::scalars::{push_number, push_numbers, push_real, push_time};
 use super::{Cells, Layout};
 
 pub fn push_row<L: Layout>(out: &mut Vec<u8>, layout: &L, row: &L::Row) {
@@ -46,7 +46,11 @@ impl Cells for Members<'_> {
         });
     }
 
-    fn time(&mut self, name: &'static str, value: Option<i64>) {
+    fn real(&mut self, name: &str, value: f32) {
+        self.member(name, Some(value).filter(|value| value.is_finite()), push_real);
+    }
+
+    fn time(&mut self, name: &str, value: Option<i64>) {
         self.token(name, value, push_time);
     }
 

@@ -28,7 +28,7 @@ enum Kind {
 
 /// A run of one column's values, with Parquet's levels.
 pub struct Column {
-    pub name: &'static str,
+    pub name: String,
     kind: Kind,
     is_list: bool,
     integers: Vec<i64>,
@@ -58,7 +58,7 @@ impl Columns {
     }
 
     #[inline]
-    fn next(&mut self, name: &'static str, kind: Kind, is_list: bool) -> &mut Column {
+    fn next(&mut self, name: &str, kind: Kind, is_list: bool) -> &mut Column {
         if self.next == self.columns.len() {
             self.columns.push(Column::new(name, kind, is_list, self.rows));
         }
@@ -73,7 +73,7 @@ const fn number_kind(places: u32) -> Kind {
 
 impl Cells for Columns {
     #[inline]
-    fn number<const PLACES: u32>(&mut self, name: &'static str, value: Option<u64>) {
+    fn number<const PLACES: u32>(&mut self, name: &str, value: Option<u64>) {
         let column = self.next(name, number_kind(PLACES), false);
         column.definitions.push(value.is_some().into());
         if let Some(value) = value {
@@ -83,7 +83,7 @@ impl Cells for Columns {
 
     fn numbers<const PLACES: u32>(
         &mut self,
-        name: &'static str,
+        name: &str,
         values: Option<impl Iterator<Item = u64>>,
     ) {
         let column = self.next(name, number_kind(PLACES), true);
@@ -99,19 +99,25 @@ impl Cells for Columns {
         column.repetitions.resize(column.definitions.len(), 1);
     }
 
-    fn time(&mut self, name: &'static str, value: Option<i64>) {
+    fn real(&mut self, name: &str, value: f32) {
+        let column = self.next(name, Kind::Real, false);
+        column.definitions.push(value.is_finite().into());
+        column.reals.extend(value.is_finite().then_some(f64::from(value)));
+    }
+
+    fn time(&mut self, name: &str, value: Option<i64>) {
         let column = self.next(name, Kind::Time, false);
         column.definitions.push(value.is_some().into());
         column.integers.extend(value);
     }
 
-    fn text(&mut self, name: &'static str, value: Option<&str>) {
+    fn text(&mut self, name: &str, value: Option<&str>) {
         self.token(name, value, |out, text| out.extend_from_slice(text.as_bytes()));
     }
 
     fn token<T>(
         &mut self,
-        name: &'static str,
+        name: &str,
         value: Option<T>,
         push: impl FnOnce(&mut Vec<u8>, T),
     ) {
@@ -126,9 +132,9 @@ impl Cells for Columns {
 
 impl Column {
     #[cold]
-    fn new(name: &'static str, kind: Kind, is_list: bool, rows: usize) -> Self {
+    fn new(name: &str, kind: Kind, is_list: bool, rows: usize) -> Self {
         Self {
-            name,
+            name: name.into(),
             kind,
             is_list,
             integers: Vec::with_capacity(if matches!(kind, Kind::Integer | Kind::Time) {
@@ -166,13 +172,13 @@ impl Column {
                 .build()
         };
         if !self.is_list {
-            return value(self.name, Repetition::OPTIONAL);
+            return value(&self.name, Repetition::OPTIONAL);
         }
         let elements = Type::group_type_builder("list")
             .with_repetition(Repetition::REPEATED)
             .with_fields(vec![value("element", Repetition::REQUIRED)?.into()])
             .build()?;
-        Type::group_type_builder(self.name)
+        Type::group_type_builder(&self.name)
             .with_repetition(Repetition::OPTIONAL)
             .with_logical_type(Some(LogicalType::List))
             .with_fields(vec![elements.into()])

@@ -85,6 +85,12 @@ pub fn push_numbers<const PLACES: u32>(
     out.truncate(start.max(out.len().saturating_sub(1)));
 }
 
+pub fn push_real(out: &mut Vec<u8>, finite: f32) {
+    let mut buffer = zmij::Buffer::new();
+    let text = buffer.format_finite(finite);
+    out.extend_from_slice(text.strip_suffix(".0").unwrap_or(text).as_bytes());
+}
+
 /// Appends RFC 3339 in UTC: microseconds, or nanoseconds where there are some.
 pub fn push_time(out: &mut Vec<u8>, nanos: i64) {
     let printer = DateTimePrinter::new().precision(Some(if nanos % 1000 == 0 { 6 } else { 9 }));

@@ -62,7 +62,7 @@ impl<W: Write + Send, L: Layout> Writer<W, L> {
         let buffers = vec![Vec::new(); TASKS_PER_ROUND];
         let sink = match format {
             Format::Csv => {
-                out.write_all(&csv::header(example.columns.iter().map(|column| column.name)))?;
+                out.write_all(&csv::header(example.columns.iter().map(|column| &*column.name)))?;
                 Sink::Text { out, push_row: csv::push_row, buffers }
             }
             Format::JsonLines => Sink::Text { out, push_row: jsonl::push_row, buffers },

@@ -35,17 +35,32 @@ use super::grid::{Grid, Wanted};
 use super::pipeline::{self, Spares};
 use super::reader::SAMPLE_ROWS;
 use super::values::{Census, Evidence};
-use super::{BadRows, Cell, Kind, ReadError, Reader};
+use super::{BadRows, Cell, Kind, ReadError, Reader, Rows};
 
 impl Reader {
     /// Reads every value into memory.
     pub fn load(self, plan: &Plan) -> Result<Table, ReadError> {
-        self.read_all(plan, true)
+        self.read_all(plan, true, |_| ()).map(|(table, _)| table)
+    }
+
+    /// Loads the table, and in the same pass gives the named columns to `parse`, as
+    /// [`stream`](Self::stream) does.
+    pub fn load_with<T: Send>(
+        self,
+        plan: &Plan,
+        columns: &[&str],
+        parse: impl Fn(Rows<'_>) -> T + Sync,
+    ) -> Result<(Table, Vec<T>), ReadError> {
+        let names = self.names.clone();
+        self.read_all(plan, true, |grid| {
+            let place = |name: &&str| names.iter().chain(&grid.new_names).position(|it| it == name);
+            parse(Rows { grid, places: columns.iter().map(place).collect() })
+        })
     }
 
     /// Gives the same profile as [`load`](Self::load), in bounded memory.
     pub fn profile(self, plan: &Plan) -> Result<Profile, ReadError> {
-        self.read_all(plan, false).map(|table| table.profile)
+        self.read_all(plan, false, |_| ()).map(|(table, _)| table.profile)
     }
 
     /// Whether the first rows have so many different words that the rest need not be examined.
@@ -58,7 +73,7 @@ impl Reader {
             && self.opened.sample.column(column).take(SAMPLE_ROWS).any(is_hundredth)
     }
 
-    fn read_all(self, plan: &Plan, keeps_values: bool) -> Result<Table, ReadError> {
+    fn read_all<T: Send>(self, plan: &Plan, keeps_values: bool, also: impl Fn(&Grid) -> T + Sync) -> Result<(Table, Vec<T>), ReadError> {
         let shared = self.shared_evidence();
         let has_names = self.opened.has_header || self.names != self.opened.names;
         let recipes: Vec<_> = (self.censuses().iter().enumerate())
@@ -82,10 +97,11 @@ impl Reader {
                 .map(|(column, recipe)| Piece::read(grid, column, recipe, &mut scratch))
                 .collect();
             scratches.put(scratch);
-            Block::new(grid, pieces)
+            (Block::new(grid, pieces), also(grid))
         };
         let mut all = Gathered::new(&self.names, keeps_values);
-        let take = |block| all.add(block, &recipes);
+        let mut others = Vec::new();
+ let take = |(block, other)| { others.push(other); all.add(block, &recipes) };
         remarks.merge(pipeline::run(source, Wanted::all(&own_names), parse, take)?);
         all.bad_rows.check(all.rows as u64)?;
 
@@ -108,7 +124,7 @@ impl Reader {
         let (profiles, columns) = finished.into_iter().collect::<Result<_, ReadError>>()?;
         let profile =
             Profile { rows: all.rows as u64, columns: profiles, bad_rows: all.bad_rows, remarks };
-        Ok(Table { profile, columns, line_runs: all.line_runs })
+        Ok((Table { profile, columns, line_runs: all.line_runs }, others))
     }
 }
 

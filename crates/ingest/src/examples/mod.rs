@@ -1,0 +1,271 @@
+//! Any inputs as rows of features, with their labels and their flows.
+
+mod flow_features;
+mod folders;
+mod labels;
+mod row_flows;
+mod rules;
+mod table;
+mod traffic;
+
+use flowsift_flow::{Flow, MeterSettings, SettingsError};
+use flowsift_table::{Frame, Kind, Words};
+
+use crate::content::Content;
+use crate::inputs::Input;
+use crate::log::is_same_name;
+use crate::schema::{Schema, Worth};
+use crate::{Error, Inputs, Intake, Problem, Warning, source};
+pub use flow_features::flow_features;
+use folders::Folders;
+pub use labels::{Labelling, Labels, class_key};
+pub use rules::Rules;
+use table::Shape;
+
+/// As a column to group by, it stands for the file that a row is in.
+const FILE: &str = "file";
+
+/// What the features of a row are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum View {
+    /// The table's own columns.
+    Columns,
+    /// The columns of its flow record, which are the same whatever the traffic was read from.
+    Flows,
+}
+
+#[derive(Clone, Debug)]
+pub enum Features {
+    /// All that describes a row. Without a view, captures and logs are taken as flows.
+    Found { view: Option<View>, ignored: Vec<String>, kinds: Vec<(String, Kind)> },
+    /// Those of the training rows, which have to be there.
+    Known { view: View, columns: Vec<(String, Kind)> },
+}
+
+#[derive(Clone, Debug)]
+pub struct Wanted {
+    pub features: Features,
+    pub labelling: Labelling,
+    /// The classes that mean benign, in place of the usual names.
+    pub benign: Option<Vec<String>>,
+    /// The column that tells groups of rows apart, or `file`. It is then no feature.
+    pub group: Option<String>,
+    /// The column that puts the rows in order of time. It is then no feature.
+    pub time: Option<String>,
+}
+
+/// Each list has an item for each row of `features`, or is empty where no input has such a thing.
+pub struct Examples {
+    pub view: View,
+    pub features: Frame,
+    /// What a log calls the columns of the flow record.
+    pub aliases: Vec<(String, String)>,
+    pub flows: Vec<Option<Flow>>,
+    /// The servers' ports, which a table may have without addresses.
+    pub ports: Vec<Option<u16>>,
+    pub labels: Option<Labels>,
+    pub groups: Words,
+    /// They give the order of time, in no particular unit.
+    pub times: Vec<Option<i64>>,
+    /// Each row's number, from 1. Rows that were skipped have numbers too.
+    pub numbers: Vec<u64>,
+    pub last_number: u64,
+    /// Of the flows that were made from packets or one-way records, and so are no rows of a file.
+    pub intakes: Vec<Intake>,
+    pub warnings: Vec<Warning>,
+}
+
+/// The rows of one table, or the flows of some traffic.
+#[derive(Default)]
+struct Part {
+    /// Without columns, in the view of flows.
+    features: Frame,
+    /// The names of all the table's columns.
+    names: Vec<String>,
+    aliases: Vec<(String, String)>,
+    flows: Vec<Option<Flow>>,
+    ports: Vec<Option<u16>>,
+    label_column: Option<(String, &'static Schema)>,
+    classes: Words,
+    groups: Words,
+    times: Vec<Option<i64>>,
+    numbers: Vec<u64>,
+    last_number: u64,
+    intakes: Vec<Intake>,
+    warnings: Vec<Warning>,
+}
+
+impl Part {
+    fn append(&mut self, mut other: Self) {
+        fn join<T: Clone>(all: &mut Vec<Option<T>>, mut more: Vec<Option<T>>, rows: [usize; 2]) {
+            if !all.is_empty() || !more.is_empty() {
+                all.resize(rows[0], None);
+                more.resize(rows[1], None);
+                all.append(&mut more);
+            }
+        }
+        let rows = [self.numbers.len(), other.numbers.len()];
+        self.features.append(&other.features);
+        self.names.append(&mut other.names);
+        join(&mut self.flows, other.flows, rows);
+        join(&mut self.ports, other.ports, rows);
+        join(&mut self.times, other.times, rows);
+        self.label_column = self.label_column.take().or(other.label_column);
+        self.classes.append(&other.classes);
+        self.groups.append(&other.groups);
+        self.numbers.extend(other.numbers.iter().map(|number| self.last_number + number));
+        self.last_number += other.last_number;
+        self.intakes.append(&mut other.intakes);
+        self.warnings.append(&mut other.warnings);
+    }
+
+    /// Gives all its rows the class of their folder, and the group of their file.
+    fn mark(mut self, class: Option<Option<&str>>, file: Option<&str>) -> Self {
+        for _ in 0..self.numbers.len() {
+            class.into_iter().for_each(|class| self.classes.push(class));
+            file.into_iter().for_each(|file| self.groups.push(Some(file)));
+        }
+        self
+    }
+}
+
+/// Reads all inputs into memory: the tables in the order given, and then any other traffic.
+pub fn read_examples<E: From<Error> + From<SettingsError> + Send>(
+    mut inputs: Inputs,
+    settings: MeterSettings,
+    wanted: &Wanted,
+) -> Result<Examples, E> {
+    let name = inputs.given.first().map(|path| source::name(path)).unwrap_or_default();
+    let fail = |problem| Error { input: name.clone(), problem };
+    let mut warnings = std::mem::take(&mut inputs.warnings);
+    warnings.append(&mut inputs.captures.warnings);
+    let folders = Folders::of(&inputs);
+    let (view, tables, has_label_column) = choose_tables(&mut inputs, wanted)?;
+    let labelling = match &wanted.labelling {
+        Labelling::Found { .. } if !has_label_column && folders.name_classes() => &Labelling::Folders,
+        Labelling::Found { .. } if !has_label_column => &Labelling::Nothing,
+        other => other,
+    };
+    let is_by_folder = matches!(labelling, Labelling::Folders);
+    let is_by_file = wanted.group.as_deref().is_some_and(|name| is_same_name(name, FILE));
+    let mark = |part: Part, path: &std::path::Path| {
+        let file = is_by_file.then(|| source::name(path));
+        part.mark(is_by_folder.then(|| folders.class(path)), file.as_deref())
+    };
+    let group = wanted.group.clone().filter(|_| !is_by_file);
+    let mut wanted_of_parts = Wanted { labelling: labelling.clone(), group, ..wanted.clone() };
+
+    let mut all: Option<Part> = None;
+    let mut add = |part| match &mut all {
+        Some(all) => all.append(part),
+        None => all = Some(part),
+    };
+    for mut input in tables {
+        let part = table::read(&mut input, &inputs, view, &wanted_of_parts)?;
+        if view == View::Columns {
+            let columns = part.features.kinds();
+            wanted_of_parts.features = Features::Known { view, columns };
+        }
+        add(mark(part, &input.path));
+    }
+    while let Some(first) = { inputs.paths().next().map(ToOwned::to_owned) } {
+        let together = inputs.split_off(|path| match is_by_file {
+            true => path == first,
+            false => !is_by_folder || folders.class(path) == folders.class(&first),
+        });
+        add(mark(traffic::read::<E>(together, settings, &wanted_of_parts)?, &first));
+    }
+
+    let mut all = all.unwrap_or_default();
+    warnings.append(&mut all.warnings);
+    if view == View::Flows {
+        let flows: Vec<_> = all.flows.iter().flatten().collect();
+        all.features = flow_features::choose(&flows, wanted, &all.aliases).map_err(fail)?;
+    }
+    if let Features::Found { ignored, .. } = &wanted.features {
+        check_ignored(ignored, view, &all.names).map_err(fail)?;
+    }
+    if let Labelling::Rules(rules) = labelling {
+        all.classes = rules.apply(&all.flows, &mut warnings).map_err(fail)?;
+    }
+    let labels = Labels::new(labelling, &all, wanted).map_err(fail)?;
+    let Part { features, aliases, flows, ports, groups, times, numbers, last_number, intakes, .. } = all;
+    let warnings = Warning::without_repeats(warnings);
+    Ok(Examples {
+        view,
+        features,
+        aliases,
+        flows,
+        ports,
+        labels,
+        groups,
+        times,
+        numbers,
+        last_number,
+        intakes,
+        warnings,
+    })
+}
+
+/// Takes from `inputs` the tables whose rows are examples as they stand. Also gives the view, and
+/// whether any of them has labels.
+fn choose_tables(inputs: &mut Inputs, wanted: &Wanted) -> Result<(View, Vec<Input>, bool), Error> {
+    let best = inputs.others.iter().map(|input| input.worth).max();
+    if inputs.captures.count > 0 || best > Some(Worth::Names) {
+        // Names are no features.
+        inputs.others.retain(|input| input.worth != Worth::Names);
+    }
+    let mut shapes = Vec::new();
+    for input in &mut inputs.others {
+        let path = input.path.clone();
+        shapes.push(input.peek(&inputs.options, |content| match content {
+            Content::Table(reader, schema) => {
+                Shape::of(&path, reader, schema, &inputs.options, &wanted.labelling)
+            }
+            _ => Shape::TRAFFIC,
+        })?);
+    }
+    let is_traffic = |shape: &Shape| shape.is_log && (shape.is_two_way || !shape.has_labels);
+    let view = match wanted.features {
+        Features::Known { view, .. } | Features::Found { view: Some(view), .. } => view,
+        _ if inputs.captures.count > 0 || shapes.iter().any(is_traffic) => View::Flows,
+        _ => View::Columns,
+    };
+    let is_table = |input: &Input, shape: &Shape| {
+        input.is_table && (view == View::Columns || shape.is_two_way || input.lack.is_some())
+    };
+    let (mut shapes, mut has_labels) = (shapes.iter(), false);
+    let is_taken = |input: &mut Input| {
+        let shape = shapes.next().filter(|shape| is_table(input, shape));
+        has_labels |= shape.is_some_and(|shape| shape.has_labels);
+        shape.is_some()
+    };
+    let tables = inputs.others.extract_if(.., is_taken).collect();
+    match inputs.paths().next() {
+        Some(traffic) if view == View::Columns => Err(Error::at(traffic, Problem::NotATable)),
+        _ => Ok((view, tables, has_labels)),
+    }
+}
+
+fn check_ignored(ignored: &[String], view: View, names: &[String]) -> Result<(), Problem> {
+    let mut names = names.to_vec();
+    if view == View::Flows {
+        names.extend(flow_features::all_names());
+    }
+    match ignored.iter().find(|name| !names.iter().any(|known| is_same_name(known, name))) {
+        Some(name) => Err(Problem::NoColumn { name: name.clone(), columns: Problem::listed(&names) }),
+        None => Ok(()),
+    }
+}
+
+impl Wanted {
+    fn ignores(&self, column: &str) -> bool {
+        matches!(&self.features, Features::Found { ignored, .. }
+            if ignored.iter().any(|name| is_same_name(name, column)))
+    }
+
+    /// Whether the user has kept a column out of the features.
+    fn leaves_out(&self, column: &str) -> bool {
+        self.ignores(column) || self.group.iter().chain(&self.time).any(|name| is_same_name(name, column))
+    }
+}
