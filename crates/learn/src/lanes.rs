@@ -17,13 +17,19 @@ pub(crate) const LANES: usize = 64;
 /// Runs the expression with the widest vectors that the processor has.
 macro_rules! simd {
     ($work:expr) => {
-        pulp::Arch::new().dispatch(
+        $crate::lanes::dispatch(
             #[inline(always)]
             || $work,
         )
     };
 }
 pub(crate) use simd;
+
+// Asking for `FnOnce` matters. A closure inferred to be `Fn` is called through a shim that is not
+// always inlined, and then it runs without the wide vectors.
+pub(crate) fn dispatch<T>(work: impl FnOnce() -> T) -> T {
+    pulp::Arch::new().dispatch(work)
+}
 
 /// One value for each row of a block.
 #[derive(Clone, Copy, Debug)]

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use pulp::{Arch, Simd, WithSimd};
+
 use super::lbfgs::{Limits, minimise};
 use super::planes::score;
 use crate::Matrix;
@@ -11,8 +13,7 @@ use crate::schema::Schema;
 /// Fixed, so that sums are grouped alike on any number of threads, and few enough for single
 /// precision.
 const BLOCKS_PER_TASK: usize = 64;
-/// Partial sums kept for each weight, so that lanes are added across only once in a task.
-const PARTS: usize = 8;
+const PARTS: usize = 16;
 /// The place of a lane that holds no row.
 const NO_ROW: f32 = -1.0;
 
@@ -132,7 +133,8 @@ impl Examples {
     /// The loss of these blocks, and its gradient.
     fn total(&self, loss: Loss, weights: &[f32], blocks: Range<usize>) -> (f64, Vec<f64>) {
         if blocks.len() <= BLOCKS_PER_TASK {
-            return simd!(self.task(loss, weights, blocks));
+            let (blocks, places) = (&self.blocks[blocks.clone()], &self.places[blocks]);
+            return Arch::new().dispatch(Task { loss, weights, blocks, places });
         }
         let middle = blocks.start.midpoint(blocks.end);
         let ((first, mut gradient), (second, rest)) = rayon::join(
@@ -142,35 +144,58 @@ impl Examples {
         gradient.iter_mut().zip(rest).for_each(|(slope, more)| *slope += more);
         (first + second, gradient)
     }
+}
+
+/// The loss of a few blocks, and its gradient.
+struct Task<'a> {
+    loss: Loss,
+    weights: &'a [f32],
+    blocks: &'a [Box<[Lanes]>],
+    places: &'a [Lanes],
+}
+
+impl WithSimd for Task<'_> {
+    type Output = (f64, Vec<f64>);
 
     #[inline(always)]
-    fn task(&self, loss: Loss, weights: &[f32], blocks: Range<usize>) -> (f64, Vec<f64>) {
-        let (fixed, planes) = loss.shape();
+    fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
+        let (fixed, planes) = self.loss.shape();
         let mut scores = vec![Lanes::ZERO; fixed + planes];
-        let mut gradient = vec![[0.0; PARTS]; weights.len()];
+        let mut gradient = vec![Parts([0.0; PARTS]); self.weights.len()];
         let mut value = 0.0;
-        for (block, places) in self.blocks[blocks.clone()].iter().zip(&self.places[blocks]) {
+        for (block, places) in self.blocks.iter().zip(self.places) {
             scores[..fixed].fill(Lanes::ZERO);
-            score(weights, block, &mut scores[fixed..]);
-            value += loss.differentiate(places, &mut scores);
-            for (slopes, sums) in scores[fixed..].iter().zip(gradient.chunks_mut(block.len() + 1)) {
+            score(self.weights, block, &mut scores[fixed..]);
+            value += self.loss.differentiate(places, &mut scores);
+            for (&slopes, sums) in scores[fixed..].iter().zip(gradient.chunks_mut(block.len() + 1))
+            {
                 for (column, sum) in block.iter().zip(&mut *sums) {
-                    add_products(slopes, column, sum);
+                    sum.add_products(simd, &slopes, column);
                 }
-                add_products(slopes, &Lanes([1.0; LANES]), &mut sums[block.len()]);
+                sums[block.len()].add_products(simd, &slopes, &Lanes([1.0; LANES]));
             }
         }
-        (value, gradient.iter().map(|parts| parts.iter().copied().map(f64::from).sum()).collect())
+        let total = |parts: &Parts| parts.0.iter().copied().map(f64::from).sum();
+        (value, gradient.iter().map(total).collect())
     }
 }
 
-#[inline(always)]
-fn add_products(a: &Lanes, b: &Lanes, sums: &mut [f32; PARTS]) {
-    let mut parts = *sums;
-    for (a, b) in a.0.as_chunks::<PARTS>().0.iter().zip(b.0.as_chunks::<PARTS>().0) {
-        for part in 0..PARTS {
-            parts[part] += a[part] * b[part];
+/// A sum kept in as many parts as the widest vector has, so that it is the same at any width.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Parts([f32; PARTS]);
+
+impl Parts {
+    // In explicit vectors, because the compiler would vectorise across columns. That is slow.
+    #[inline(always)]
+    fn add_products<S: Simd>(&mut self, simd: S, a: &Lanes, b: &Lanes) {
+        let mut parts = self.0;
+        let (sums, _) = S::as_mut_simd_f32s(&mut parts);
+        let ((a, _), (b, _)) = (S::as_simd_f32s(&a.0), S::as_simd_f32s(&b.0));
+        for at in 0..a.len() {
+            let sum = &mut sums[at % (PARTS / S::F32_LANES)];
+            *sum = simd.add_f32s(*sum, simd.mul_f32s(a[at], b[at]));
         }
+        self.0 = parts;
     }
-    *sums = parts;
 }

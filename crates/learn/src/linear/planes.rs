@@ -32,12 +32,10 @@ impl Planes {
 #[inline(always)]
 pub(super) fn score(weights: &[f32], block: &[Lanes], scores: &mut [Lanes]) {
     for (plane, score) in weights.chunks_exact(block.len() + 1).zip(scores) {
-        let mut sums = [plane[block.len()]; LANES];
+        let mut sums = Lanes([plane[block.len()]; LANES]);
         for (weight, column) in plane.iter().zip(block) {
-            for (sum, value) in sums.iter_mut().zip(&column.0) {
-                *sum += weight * value;
-            }
+            sums = Lanes::from_fn(|i| sums[i] + weight * column[i]);
         }
-        *score = Lanes(sums);
+        *score = sums;
     }
 }
