@@ -1,86 +1,120 @@
-//! Training.
+//! Training, in stages that each leave out most of the rows that are already learned.
+//!
+//! Soon nearly every row of traffic has next to no gradient, yet costs as much as any other. A stage
+//! keeps such a row with a chance in proportion to its gradient, and divides its weight by that
+//! chance, so the sums that decide a split are still right on average.
 
+use hessboost::data::ViewCuts;
 use hessboost::objective::Multiclass;
-use hessboost::prelude::*;
+use hessboost::prelude::{
+    BoostedModel, DMatrix, HessboostError, Objective, RegLoss, Trainer, TrainingParams, TreeMethod,
+};
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg64;
+use rayon::prelude::*;
 
-use super::{Boost, BoostParams, Stored, gaps_as_nan};
+use super::lesson::Lesson;
+use super::odds::log_odds;
+use super::{Boost, BoostParams, Stored, trees};
 use crate::{Error, Labelled};
+
+const NOT_GROWN: Error = Error::BadLabels("no trees could be grown from these rows");
 
 /// A class that weighs less than this many rows lowers `min_leaf_weight` in proportion.
 const AMPLE_CLASS_WEIGHT: f64 = 20.0;
+/// A row with this much gradient is always kept. No row stands in for more, and that is little
+/// beside the penalty of 1 on each leaf, so the sampling adds little noise at any size.
+const FULL_GRADIENT: f32 = 0.15;
+/// However well it is learned, a class keeps about this many rows, and this share of its rows.
+const LEAST_ROWS: f32 = 512.0;
+const LEAST_SHARE: f32 = 1.0 / 64.0;
 
 impl BoostParams {
     /// Learns from rows that all count the same, but for [`balance`](Self::balance).
-    pub fn fit(&self, data: &Labelled) -> std::result::Result<Boost, Error> {
+    pub fn fit(&self, data: &Labelled) -> Result<Boost, Error> {
         self.fit_weighted(data, &vec![1.0; data.classes.len()])
     }
 
-    /// Learns from rows that count in proportion to `weights`.
-    pub fn fit_weighted(
-        &self,
-        data: &Labelled,
-        weights: &[f32],
-    ) -> std::result::Result<Boost, Error> {
+    /// Learns from rows that count in proportion to `weights`, times the effect of
+    /// [`balance`](Self::balance). Only their ratios matter. A row of weight 0 is left out.
+    pub fn fit_weighted(&self, data: &Labelled, weights: &[f32]) -> Result<Boost, Error> {
         self.validate()?;
-        if weights.len() != data.classes.len()
-            || weights.iter().any(|w| !(w.is_finite() && *w >= 0.0))
-            || weights.iter().all(|&w| w == 0.0)
-        {
-            return Err(Error::BadLabels("each row needs a finite weight of 0 or more"));
-        }
-        let sizes = data.class_sizes();
-        let w: Vec<f64> = weights
-            .iter()
-            .zip(data.classes)
-            .map(|(&w, &c)| f64::from(w) * (sizes[c as usize] as f64).powf(-self.balance))
-            .collect();
-        let mean = w.iter().sum::<f64>() / w.len() as f64;
-        let w: Vec<f32> = w.iter().map(|w| (w / mean) as f32).collect();
-        let mut totals = vec![0.0; data.class_count];
-        w.iter().zip(data.classes).for_each(|(&w, &c)| totals[c as usize] += f64::from(w));
-        let learned: Vec<u32> =
-            (0..data.class_count as u32).filter(|&c| totals[c as usize] > 0.0).collect();
-        let lightest =
-            learned.iter().map(|&c| totals[c as usize]).fold(AMPLE_CLASS_WEIGHT, f64::min);
-        let labels: Vec<f32> =
-            data.classes.iter().map(|c| learned.binary_search(c).unwrap_or(0) as f32).collect();
-        let grow = || -> Result<String> {
-            let table = DMatrix::from_dense_vec(
-                gaps_as_nan(data.rows.values()),
-                data.rows.rows(),
-                data.rows.columns(),
-            )?
-            .with_labels(&labels)?
-            .with_weights(&w)?;
-            let objective = if learned.len() == 2 {
-                Objective::BinaryLogistic(RegLoss::default())
-            } else {
-                Objective::Softprob(Multiclass::new(learned.len())?)
-            };
-            let params = TrainingParams::builder()
-                .objective(objective)
-                .tree_method(TreeMethod::Hist)
-                .max_depth(self.depth)
-                .eta(self.rate)
-                .min_child_weight(self.min_leaf_weight * lightest / AMPLE_CLASS_WEIGHT)
-                .subsample(self.row_share)
-                .colsample_bytree(self.column_share)
-                .seed(self.seed)
-                .build()?;
-            Ok(String::from_utf8_lossy(
-                &train(&params, &table, self.trees)?.encode(ModelFormat::XgboostJson)?,
-            )
-            .into_owned())
+        let mut lesson = Lesson::new(data, weights, self.balance)?;
+        let xgboost_json = match lesson.learned.len() {
+            1 => None,
+            _ => Some(self.grow(&mut lesson).ok().and_then(trees::to_json).ok_or(NOT_GROWN)?),
         };
-        let xgboost_json = (learned.len() > 1)
-            .then(grow)
-            .transpose()
-            .map_err(|_| Error::BadLabels("no trees could be grown from these rows"))?;
-        Boost::open(Stored {
-            columns: data.rows.columns(),
-            class_count: data.class_count,
-            learned,
-            xgboost_json,
-        })
+        let Lesson { learned, used, .. } = lesson;
+        let (columns, class_count) = (data.rows.columns(), data.class_count);
+        Boost::open(Stored { columns, class_count, learned, used, xgboost_json })
     }
+
+    fn grow(&self, lesson: &mut Lesson) -> Result<BoostedModel, HessboostError> {
+        let params = self.for_hessboost(lesson)?;
+        let labels: Vec<f32> = lesson.labels.iter().map(|&label| label as f32).collect();
+        let values = std::mem::take(&mut lesson.values);
+        let table = DMatrix::from_dense_vec(values, labels.len(), lesson.used.len())?
+            .with_labels(&labels)?
+            .with_weights(&lesson.weights)?;
+
+        let mut model = Trainer::new(&params, &table, self.stage_after(0)).train()?.model;
+        let mut sums = model.base_scores().repeat(labels.len());
+        let (mut summed, mut random) = (0, Pcg64::seed_from_u64(self.seed));
+        while model.num_boost_rounds() < self.trees {
+            let latest = model.predict_margin(&table, summed..)?.into_vec();
+            let bases = model.base_scores().iter().cycle();
+            sums.iter_mut()
+                .zip(latest)
+                .zip(bases)
+                .for_each(|((sum, new), base)| *sum += new - base);
+            summed = model.num_boost_rounds();
+
+            let (rows, weights) = draw(lesson, &sums, &mut random);
+            let sample = table.select_rows_with_cuts(&rows, ViewCuts::Source)?;
+            let sample = sample.with_weights(&weights)?;
+            let stage = Trainer::new(&params, &sample, self.stage_after(summed));
+            model = stage.init_model(&model).train()?.model;
+        }
+        Ok(model)
+    }
+
+    /// How many rounds share a sample. Gradients change more slowly as the trees add up.
+    fn stage_after(&self, rounds: usize) -> usize {
+        (self.rate.recip().ceil() as usize).max(rounds / 4).min(self.trees - rounds)
+    }
+
+    fn for_hessboost(&self, lesson: &Lesson) -> Result<TrainingParams, HessboostError> {
+        let objective = match lesson.learned.len() {
+            2 => Objective::BinaryLogistic(RegLoss::default()),
+            classes => Objective::Softprob(Multiclass::new(classes)?),
+        };
+        TrainingParams::builder()
+            .objective(objective)
+            .tree_method(TreeMethod::Hist)
+            .max_depth(self.depth)
+            .eta(self.rate)
+            .min_child_weight(
+                self.min_leaf_weight * (lesson.lightest / AMPLE_CLASS_WEIGHT).min(1.0),
+            )
+            .subsample(self.row_share)
+            .colsample_bytree(self.column_share)
+            .seed(self.seed)
+            .build()
+    }
+}
+
+/// The rows of the next stage with their weights, given what the trees so far sum to for each row.
+fn draw(lesson: &Lesson, sums: &[f32], random: &mut Pcg64) -> (Vec<usize>, Vec<f32>) {
+    let mut sizes = vec![0_usize; lesson.learned.len()];
+    lesson.labels.iter().for_each(|&label| sizes[label] += 1);
+    let chance = |(row, sums): (usize, &[f32])| {
+        let label = lesson.labels[row];
+        let gradient = lesson.weights[row] / (1.0 + log_odds(sums, label).exp());
+        (gradient / FULL_GRADIENT).max(LEAST_ROWS / sizes[label] as f32).clamp(LEAST_SHARE, 1.0)
+    };
+    let by_row = sums.par_chunks(sums.len() / lesson.labels.len());
+    let chances: Vec<f32> = by_row.enumerate().map(chance).collect();
+    let kept =
+        chances.into_iter().enumerate().filter(|&(_, chance)| random.random::<f32>() < chance);
+    kept.map(|(row, chance)| (row, lesson.weights[row] / chance)).unzip()
 }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use rayon::prelude::*;
 
-use super::tree::{Children, LANES, Lanes, Node, Tree, greater, lesser};
+use super::tree::{Children, LANES, Lanes, Node, Tree};
 use crate::Matrix;
 
 /// How many rows are looked at to choose a cut.
@@ -49,7 +49,7 @@ impl Extent {
         let (mut low, mut high) = (vec![f32::MAX; columns], vec![f32::MIN; columns]);
         for point in points {
             for ((low, high), &value) in low.iter_mut().zip(&mut high).zip(point) {
-                (*low, *high) = (lesser(*low, value), greater(*high, value));
+                (*low, *high) = (low.min(value), high.max(value));
             }
         }
         Self { low, high }
@@ -141,7 +141,8 @@ fn most_varied(reference: &Matrix, rows: &[u32]) -> (usize, f32) {
         }
     }
     let spreads = sums.iter().zip(squares).map(|(sum, square)| square - sum * sum / size);
-    let spreads = spreads.map(|spread: f32| lesser(spread, f32::MAX));
+    // This also replaces the NaN that an overflow leaves.
+    let spreads = spreads.map(|spread: f32| spread.min(f32::MAX));
     let column = spreads.enumerate().max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |most| most.0);
     (column, origin[column] + sums[column] / size)
 }

@@ -11,6 +11,8 @@ use super::{Neighbour, Neighbours};
 const SCAN_ADVANTAGE: usize = 4;
 /// A descent may always visit this many nodes.
 const LEAST_VISITS: usize = 64;
+/// How many descents must fail for a task to try no more.
+const TRIALS: usize = 3;
 
 pub(super) struct Search<'a> {
     pub index: &'a Neighbours,
@@ -24,14 +26,14 @@ impl WithSimd for Search<'_> {
     type Output = ();
 
     #[inline(always)]
-    fn with_simd<S: Simd>(self, _: S) {
+    fn with_simd<S: Simd>(self, simd: S) {
         let queries = self.queries.chunks_exact(self.index.reference.columns());
         let (mut path, mut unfinished, mut places) = (Vec::new(), Vec::new(), Vec::new());
         for (turn, (query, found)) in queries.zip(self.found.chunks_mut(self.count)).enumerate() {
             let mut shortlist = Shortlist::new(query, self.count);
-            // Where nearly every descent fails, as in noise, the rest are not worth starting.
-            let is_hopeless = unfinished.len() > 2 + turn * 7 / 8 && turn > 0;
-            if !is_hopeless && descend(self.index, &mut shortlist, &mut path) {
+            // Where every descent fails, as in noise, the rest are not worth starting.
+            let is_hopeless = turn >= TRIALS && unfinished.len() == turn;
+            if !is_hopeless && descend(simd, self.index, &mut shortlist, &mut path) {
                 shortlist.write(found);
             } else {
                 shortlist.restart();
@@ -40,7 +42,7 @@ impl WithSimd for Search<'_> {
             }
         }
         if !unfinished.is_empty() {
-            scan(self.index, &mut unfinished);
+            scan(simd, self.index, &mut unfinished);
         }
         unfinished.into_iter().zip(places).for_each(|(shortlist, found)| shortlist.write(found));
     }
@@ -55,12 +57,17 @@ struct Step<'a> {
 
 /// Visits the nodes within reach, the nearer children first. False if it gave up.
 #[inline(always)]
-fn descend<'a>(index: &'a Neighbours, shortlist: &mut Shortlist, path: &mut Vec<Step<'a>>) -> bool {
+fn descend<'a, S: Simd>(
+    simd: S,
+    index: &'a Neighbours,
+    shortlist: &mut Shortlist,
+    path: &mut Vec<Step<'a>>,
+) -> bool {
     path.clear();
     let (mut node, mut settled) = (&index.tree.root, 0.0);
     for _ in 0..LEAST_VISITS + index.tree.leaves / SCAN_ADVANTAGE {
         settled += node.settled_distance(shortlist.query);
-        let queue = node.measure(shortlist.query, settled);
+        let queue = node.measure(simd, shortlist.query, settled);
         match &node.children {
             Children::Nodes { nodes, .. } => path.push(Step { nodes, queue, settled }),
             Children::Rows { rows, .. } => nominate(index, rows, queue, shortlist),
@@ -78,19 +85,31 @@ fn descend<'a>(index: &'a Neighbours, shortlist: &mut Shortlist, path: &mut Vec<
 
 /// Shows each leaf to every query while it is in cache.
 #[inline(always)]
-fn scan(index: &Neighbours, shortlists: &mut [Shortlist]) {
+fn scan<S: Simd>(simd: S, index: &Neighbours, shortlists: &mut [Shortlist]) {
     let mut waiting = vec![(&index.tree.root, vec![0.0; shortlists.len()])];
+    let mut near = Vec::new();
     while let Some((node, mut settled)) = waiting.pop() {
-        for (shortlist, settled) in shortlists.iter_mut().zip(&mut settled) {
+        near.clear();
+        for (at, (shortlist, settled)) in shortlists.iter().zip(&mut settled).enumerate() {
             *settled += node.settled_distance(shortlist.query);
-            if let Children::Rows { rows, .. } = &node.children
-                && *settled <= shortlist.reach
-            {
-                nominate(index, rows, node.measure(shortlist.query, *settled), shortlist);
-            }
+            near.extend((*settled <= shortlist.reach).then_some(at));
         }
-        if let Children::Nodes { nodes, .. } = &node.children {
-            waiting.extend(nodes.iter().map(|node| (node, settled.clone())));
+        match &node.children {
+            Children::Nodes { nodes, .. } => {
+                waiting.extend(nodes.iter().map(|node| (node, settled.clone())));
+            }
+            Children::Rows { rows, values } => {
+                for pair in near.chunks(2) {
+                    // One that is left over is paired with itself.
+                    let (first, last) = (pair[0], pair[pair.len() - 1]);
+                    let queries = [shortlists[first].query, shortlists[last].query];
+                    let sums =
+                        node.measure_rows(simd, values, queries, [settled[first], settled[last]]);
+                    for (&at, sums) in pair.iter().zip(sums) {
+                        nominate(index, rows, Queue::new(sums, rows.len()), &mut shortlists[at]);
+                    }
+                }
+            }
         }
     }
 }

@@ -3,6 +3,8 @@
 //! A column that is constant within a node is measured there once, and not again below it. In
 //! traffic that is true of most columns, so a leaf is a small fraction of its rows' size.
 
+use pulp::Simd;
+
 /// The most children that a node has.
 pub(super) const LANES: usize = 32;
 
@@ -10,6 +12,14 @@ pub(super) const LANES: usize = 32;
 #[derive(Clone, Copy, Debug)]
 #[repr(align(64))]
 pub(super) struct Lanes(pub [f32; LANES]);
+
+impl Lanes {
+    /// Every vector width divides [`LANES`], so nothing is left over.
+    #[inline(always)]
+    fn vectors<S: Simd>(&self) -> &[S::f32s] {
+        S::as_simd_f32s(&self.0).0
+    }
+}
 
 #[derive(Clone, Debug)]
 pub(super) struct Tree {
@@ -47,40 +57,54 @@ impl Node {
 
     /// The children, by their squared distance, of which `settled` is known already.
     #[inline(always)]
-    pub fn measure(&self, query: &[f32], settled: f32) -> Queue {
-        let mut sums = [settled; LANES];
-        let asked = self.varying.iter().map(|&column| query[column as usize]);
+    pub fn measure<S: Simd>(&self, simd: S, query: &[f32], settled: f32) -> Queue {
         match &self.children {
             Children::Nodes { nodes, boxes } => {
-                for (asked, [low, high]) in asked.zip(boxes) {
-                    for ((sum, &low), &high) in sums.iter_mut().zip(&low.0).zip(&high.0) {
-                        let gap = lesser(greater(asked, low), high) - asked;
-                        *sum += gap * gap;
+                let mut sums = [settled; LANES];
+                for (&column, [low, high]) in self.varying.iter().zip(boxes) {
+                    let asked = simd.splat_f32s(query[column as usize]);
+                    let edges = low.vectors::<S>().iter().zip(high.vectors::<S>());
+                    for (sum, (&low, &high)) in
+                        S::as_mut_simd_f32s(&mut sums).0.iter_mut().zip(edges)
+                    {
+                        let gap =
+                            simd.sub_f32s(simd.min_f32s(simd.max_f32s(asked, low), high), asked);
+                        *sum = simd.mul_add_e_f32s(gap, gap, *sum);
                     }
                 }
                 Queue::new(sums, nodes.len())
             }
             Children::Rows { rows, values } => {
-                for (asked, values) in asked.zip(values) {
-                    for (sum, value) in sums.iter_mut().zip(&values.0) {
-                        *sum += (value - asked) * (value - asked);
-                    }
-                }
+                let [sums] = self.measure_rows(simd, values, [query], [settled]);
                 Queue::new(sums, rows.len())
             }
         }
     }
-}
 
-/// One instruction, where `f32::min` takes three to look after NaN.
-#[inline(always)]
-pub(super) fn lesser(a: f32, b: f32) -> f32 {
-    if a < b { a } else { b }
-}
-
-#[inline(always)]
-pub(super) fn greater(a: f32, b: f32) -> f32 {
-    if a > b { a } else { b }
+    /// The squared distances of a leaf's rows from several queries, which share each load.
+    #[inline(always)]
+    pub fn measure_rows<S: Simd, const QUERIES: usize>(
+        &self,
+        simd: S,
+        values: &[Lanes],
+        queries: [&[f32]; QUERIES],
+        settled: [f32; QUERIES],
+    ) -> [[f32; LANES]; QUERIES] {
+        let mut sums = [[0.0; LANES]; QUERIES];
+        sums.iter_mut().zip(settled).for_each(|(sums, settled)| sums.fill(settled));
+        for (&column, values) in self.varying.iter().zip(values) {
+            for (sums, query) in sums.iter_mut().zip(queries) {
+                let asked = simd.splat_f32s(query[column as usize]);
+                for (sum, &value) in
+                    S::as_mut_simd_f32s(sums).0.iter_mut().zip(values.vectors::<S>())
+                {
+                    let gap = simd.sub_f32s(value, asked);
+                    *sum = simd.mul_add_e_f32s(gap, gap, *sum);
+                }
+            }
+        }
+        sums
+    }
 }
 
 /// The children of a node that are still to be visited. Each is the bits of its squared distance,
@@ -92,7 +116,7 @@ impl Queue {
     const ABSENT: u32 = u32::MAX;
 
     #[inline(always)]
-    fn new(distances: [f32; LANES], children: usize) -> Self {
+    pub fn new(distances: [f32; LANES], children: usize) -> Self {
         let mut keys = [0; LANES];
         for ((key, distance), lane) in keys.iter_mut().zip(distances).zip(0..LANES as u32) {
             let present = distance.to_bits() & !Self::LANE_BITS | lane;
