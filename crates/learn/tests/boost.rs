@@ -108,6 +108,19 @@ fn leaving_learned_rows_out_keeps_the_odds() {
 }
 
 #[test]
+fn a_high_rate_does_not_diverge_on_rare_classes() {
+    let (rows, mut classes) = bands(5_000, 3, 1);
+    for (row, class) in rows.iter_rows().zip(&mut classes).step_by(2) {
+        if row[4] < 0.04 {
+            *class = 3 + (row[4] * 200.0) as u32;
+        }
+    }
+    let data = (rows, classes);
+    let found = accuracy(&fit(&BoostParams { rate: 1.0, ..rounds(30) }, &data, 12), &data);
+    assert!(found > 0.97, "{found}");
+}
+
+#[test]
 fn margins_are_the_log_odds_of_the_shares() {
     for class_count in [2, 3] {
         let data = bands(400, class_count, 1);

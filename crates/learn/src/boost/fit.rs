@@ -4,6 +4,7 @@
 //! keeps such a row with a chance in proportion to its gradient, and divides its weight by that
 //! chance, so the sums that decide a split are still right on average.
 
+use hessboost::config::MaxDeltaStep;
 use hessboost::data::ViewCuts;
 use hessboost::objective::Multiclass;
 use hessboost::prelude::{
@@ -28,6 +29,10 @@ const FULL_GRADIENT: f32 = 0.15;
 /// However well it is learned, a class keeps about this many rows, and this share of its rows.
 const LEAST_ROWS: f32 = 512.0;
 const LEAST_SHARE: f32 = 1.0 / 64.0;
+/// Above this rate the steps for rare classes can overshoot until training diverges, so no leaf
+/// may add more than `LONGEST_STEP`. Lower rates are spared the bound, which slows training.
+const SAFE_RATE: f64 = 0.2;
+const LONGEST_STEP: f64 = 2.0;
 
 impl BoostParams {
     /// Learns from rows that all count the same, but for [`balance`](Self::balance).
@@ -88,11 +93,13 @@ impl BoostParams {
             2 => Objective::BinaryLogistic(RegLoss::default()),
             classes => Objective::Softprob(Multiclass::new(classes)?),
         };
+        let bound = (self.rate > SAFE_RATE).then(|| LONGEST_STEP / self.rate);
         TrainingParams::builder()
             .objective(objective)
             .tree_method(TreeMethod::Hist)
             .max_depth(self.depth)
             .eta(self.rate)
+            .max_delta_step(bound.map_or(MaxDeltaStep::Unbounded, MaxDeltaStep::Bounded))
             .min_child_weight(
                 self.min_leaf_weight * (lesson.lightest / AMPLE_CLASS_WEIGHT).min(1.0),
             )

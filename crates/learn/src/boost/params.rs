@@ -17,7 +17,8 @@ pub struct BoostParams {
     pub trees: usize,
     /// The most splits from a tree's root to a leaf, from 1 to 16. The default is 6.
     pub depth: usize,
-    /// How much of each tree's correction is applied, above 0 and at most 1. The default is 0.1.
+    /// How much of each tree's correction is applied, above 0 and at most 1. Above 0.2, no leaf
+    /// may add more than 2 to a sum. The default is 0.1.
     pub rate: f64,
     /// From 0 to 1. Each row is weighted by its class's size to the power of minus this, so at 1
     /// all classes weigh the same. The default is 0.
