@@ -109,15 +109,13 @@ fn leaving_learned_rows_out_keeps_the_odds() {
 
 #[test]
 fn a_high_rate_does_not_diverge_on_rare_classes() {
-    let (rows, mut classes) = bands(5_000, 3, 1);
-    for (row, class) in rows.iter_rows().zip(&mut classes).step_by(2) {
-        if row[4] < 0.04 {
-            *class = 3 + (row[4] * 200.0) as u32;
-        }
-    }
-    let data = (rows, classes);
-    let found = accuracy(&fit(&BoostParams { rate: 1.0, ..rounds(30) }, &data, 12), &data);
-    assert!(found > 0.97, "{found}");
+    // Each rare class is a third of the rows at one value, so a full Newton step flies past it.
+    let values = (0..30_000).map(|row| if row < 1_500 { row / 300 + 1 } else { 0 });
+    let classes = values.clone().enumerate().map(|(row, value)| value * u32::from(row % 3 == 0));
+    let data = (column(values.map(|value| value as f32)), classes.collect());
+    let model = fit(&BoostParams { rate: 1.0, ..rounds(30) }, &data, 6);
+    let shares = model.probabilities(&column([1.0])).unwrap();
+    assert_close(shares.values(), &[2.0 / 3.0, 1.0 / 3.0, 0.0, 0.0, 0.0, 0.0], 0.02);
 }
 
 #[test]
