@@ -81,6 +81,7 @@ impl Machines {
             kernels.push(kernel(self.gamma, vector, block));
         }
         let mut votes = vec![Lanes::ZERO; shares.len()];
+        let mut totals = votes.clone();
         let margins = shares;
         margins.fill(Lanes([f32::MAX; LANES]));
         for machine in self.iter() {
@@ -89,25 +90,29 @@ impl Machines {
                 accumulate(&mut sums, weight.into(), &kernels[vector as usize]);
             }
             for (place, side) in machine.places.into_iter().zip([1.0, -1.0]) {
-                let (votes, margin) = (&mut votes[place], &mut margins[place]);
+                let (votes, total, margin) =
+                    (&mut votes[place], &mut totals[place], &mut margins[place]);
                 let decision = Lanes::from_fn(|i| side * sums[i] as f32);
                 *votes = Lanes::from_fn(|i| votes[i] + f32::from(decision[i] > 0.0));
+                *total = Lanes::from_fn(|i| total[i] + decision[i]);
                 *margin = Lanes::from_fn(|i| margin[i].min(decision[i]));
             }
         }
-        promote_winners(&votes, margins);
+        promote_winners(&votes, &totals, margins);
         squash(margins);
     }
 }
 
-/// A class that wins all its pairs has the only positive margin. Where none does, the one with most
-/// votes may not have the best margin, and is given it.
-fn promote_winners(votes: &[Lanes], margins: &mut [Lanes]) {
+/// A class that wins all its pairs has the only positive margin. Where none does, the winner by votes
+/// and then by total may not have the best margin, and is given it.
+fn promote_winners(votes: &[Lanes], totals: &[Lanes], margins: &mut [Lanes]) {
     let best = Lanes::largest(margins);
     for lane in (0..LANES).filter(|&lane| best[lane] <= 0.0) {
-        let merit = |place: usize| (votes[place][lane], margins[place][lane]);
+        let merit = |place: usize| (votes[place][lane], totals[place][lane]);
         let winner = (1..votes.len()).fold(0, |a, b| if merit(b) > merit(a) { b } else { a });
-        margins[winner][lane] = best[lane] + LEAD * (1.0 - best[lane]);
+        if margins[winner][lane] < best[lane] {
+            margins[winner][lane] = best[lane] + LEAD * (1.0 - best[lane]);
+        }
     }
 }
 
@@ -117,10 +122,10 @@ mod tests {
     use crate::likeliest;
 
     #[test]
-    fn votes_come_before_margins() {
+    fn votes_come_first_and_totals_next() {
         let lanes = |values: [f32; 4]| values.map(|value| Lanes([value; LANES]));
-        let mut margins = lanes([-0.9, -0.5, -0.1, -2.0]);
-        promote_winners(&lanes([2.0, 2.0, 1.0, 1.0]), &mut margins);
+        let mut margins = lanes([-0.5, -0.9, -0.1, -2.0]);
+        promote_winners(&lanes([2.0, 2.0, 1.0, 1.0]), &lanes([0.1, 0.3, 0.9, -1.3]), &mut margins);
         squash(&mut margins);
         assert_eq!(likeliest(&margins.map(|share| share[0])), 1);
     }

@@ -20,10 +20,10 @@ pub use params::SvmParams;
 /// A support-vector machine with a radial (RBF) kernel for each pair of classes, on standardised
 /// columns, like scikit-learn's `SVC`. A gap counts as the column's mean.
 ///
-/// The prediction is the class that wins most of its pairs. Among those that tie, it is the one
-/// with the best margin, where a class's margin is its lowest decision value against any other. The
-/// shares rank rows and classes, but are not calibrated: they are in proportion to m + √(1 + m²)
-/// for the margin m, and the prediction's is raised to the top if it is not there.
+/// The prediction is the class that wins most of its pairs. A tie goes to the highest sum of
+/// decision values, as with `break_ties=True`. The shares rank rows and classes, but are not
+/// calibrated: they are in proportion to m + √(1 + m²), where m is the class's lowest decision
+/// value against any other. The prediction's share is raised to the top if it is not there.
 ///
 /// Contributions are the integrated gradients (Sundararajan et al., 2017) of the class's mean
 /// decision value, from the mean row. They add up to that value's change.
