@@ -3,7 +3,8 @@
 use std::fmt;
 use std::net::{IpAddr, Ipv6Addr};
 
-use flowsift_flow::protocol::{ICMP, ICMPV6, SCTP, TCP, UDP, UNKNOWN, has_ports};
+use flowsift_flow::Flow;
+use flowsift_flow::protocol::{ICMP, ICMPV6, SCTP, TCP, UDP, UNKNOWN, has_ports, is_icmp};
 use serde::{Deserialize, Serialize};
 
 /// IPv4 is held in its IPv6-mapped form.
@@ -89,6 +90,17 @@ pub struct Triple {
 }
 
 impl Triple {
+    /// The ends of a flow, just as it has them.
+    pub fn of(flow: &Flow) -> Self {
+        let proto = flow.proto.unwrap_or(UNKNOWN);
+        let port = flow.ports.filter(|_| !is_icmp(proto)).map_or(0, |ports| ports.dst);
+        Self {
+            client: flow.src_ip.into(),
+            server: flow.dst_ip.into(),
+            service: Service { proto, port },
+        }
+    }
+
     /// Whether both ends are probably on one link: in one IPv4 /24, or one IPv6 /64.
     pub fn is_on_link(&self) -> bool {
         if self.client.ip().is_ipv6() {

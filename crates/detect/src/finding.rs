@@ -33,7 +33,7 @@ pub fn ramp(value: f64, none: f64, full: f64) -> f64 {
 
 /// A reason whose contribution is still to be worked out.
 pub fn clue(feature: &'static str, value: f64, usual: [f64; 2], text: String) -> Reason {
-    Reason { feature, value, usual, contribution: 0.0, text }
+    Reason { feature: feature.into(), value, usual, category: None, contribution: 0.0, text }
 }
 
 pub fn strongest(findings: impl Iterator<Item = Finding>) -> Option<Finding> {
@@ -50,6 +50,7 @@ pub enum Subject {
 #[derive(Clone, Debug)]
 pub struct Finding {
     pub kind: Kind,
+    pub class: Option<String>,
     pub scope: Scope,
     pub flows: u64,
     pub example: (Triple, u16),
@@ -73,6 +74,7 @@ impl Finding {
     pub fn new(kind: Kind, scope: Scope, flows: u64, example: (Triple, u16)) -> Self {
         Self {
             kind,
+            class: None,
             scope,
             flows,
             example,

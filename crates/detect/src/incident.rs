@@ -1,5 +1,6 @@
 //! What the detector reports.
 
+use std::borrow::Cow;
 use std::net::IpAddr;
 
 use flowsift_flow::{Nanos, Ports};
@@ -13,6 +14,8 @@ pub enum Kind {
     Flood,
     Lateral,
     Anomaly,
+    /// A class of a model.
+    Learned,
 }
 
 impl Kind {
@@ -25,6 +28,7 @@ impl Kind {
             Self::Flood => "flood",
             Self::Lateral => "lateral",
             Self::Anomaly => "anomaly",
+            Self::Learned => "learned",
         }
     }
 }
@@ -66,6 +70,8 @@ pub struct Incident {
     /// From 1.
     pub rank: usize,
     pub kind: Kind,
+    /// Where the kind is [`Kind::Learned`].
+    pub class: Option<String>,
     pub severity: Severity,
     /// From 0 to 1.
     pub score: f64,
@@ -89,16 +95,31 @@ pub struct Incident {
     pub example: ExampleFlow,
 }
 
+impl Incident {
+    pub fn kind_name(&self) -> &str {
+        self.class.as_deref().unwrap_or(self.kind.as_str())
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Reason {
-    pub feature: &'static str,
+    pub feature: Cow<'static, str>,
+    /// NaN for a gap or a category.
     pub value: f64,
     /// The range seen among other hosts here, or else the range of ordinary traffic.
     pub usual: [f64; 2],
+    /// In place of `value` and `usual`, where the feature is no number.
+    pub category: Option<Box<Category>>,
     /// An incident's contributions add up to its score. Negative where there is a harmless
     /// explanation.
     pub contribution: f64,
     pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Category {
+    pub value: Option<String>,
+    pub usual: Vec<String>,
 }
 
 /// One of an incident's flows, for formats that need exact addresses and ports.

@@ -1,4 +1,5 @@
-//! Flows in, ranked and explained incidents out, without labels or a trained model.
+//! Flows in, ranked and explained incidents out: by a [`Detector`], which needs no labels or
+//! training, and by the trained models of [`model`].
 //!
 //! A [`Detector`] is a stream: it takes flows in about the order of their end times, keeps
 //! bounded and serialisable state, and can be asked for its incidents at any moment.
@@ -26,6 +27,7 @@ mod evidence;
 mod filter;
 mod finding;
 mod incident;
+pub mod model;
 mod networks;
 mod population;
 mod span;
@@ -36,5 +38,5 @@ pub mod words;
 
 pub use allow::{AllowList, AllowListError};
 pub use detector::{Assessment, Detector, Policy, Seen};
-pub use incident::{ExampleFlow, Incident, Kind, Reason, Severity};
+pub use incident::{Category, ExampleFlow, Incident, Kind, Reason, Severity};
 pub use networks::LocalNetworks;

@@ -18,6 +18,28 @@ pub fn counted(value: u64, noun: &str) -> String {
     format!("{} {noun}{}", count(value), if value == 1 { "" } else { "s" })
 }
 
+/// Large numbers in full but without a fraction, and others to about six digits.
+pub fn number(value: f64) -> String {
+    let (sign, size) = (if value < 0.0 { "-" } else { "" }, value.abs());
+    match size {
+        1e15.. => format!("{value:.3e}"),
+        _ if size >= 1e3 || size.fract() == 0.0 => format!("{sign}{}", count(size.round() as u64)),
+        ..1e-4 => format!("{value:.1e}"),
+        _ => {
+            let decimals = (5.0 - size.log10().floor().max(-1.0)) as usize;
+            format!("{value:.decimals$}").trim_end_matches('0').trim_end_matches('.').into()
+        }
+    }
+}
+
+/// Users' text, cut short for a sentence or a table.
+pub fn shortened(text: &str) -> String {
+    match text.char_indices().nth(40) {
+        Some((end, _)) => format!("{}...", &text[..end]),
+        None => text.into(),
+    }
+}
+
 /// `512 B`, `9.4 MB`
 pub fn bytes(value: f64) -> String {
     let units = [(1e12, "TB"), (1e9, "GB"), (1e6, "MB"), (1e3, "kB")];
@@ -43,6 +65,13 @@ pub fn duration(seconds: f64) -> String {
 pub fn percent(share: f64) -> String {
     let rounded = (share * 100.0).round();
     format!("{}%", if share > 0.0 && share < 1.0 { rounded.clamp(1.0, 99.0) } else { rounded })
+}
+
+/// `1.5%`, `0.012%`, `99.7%`
+pub fn rate(share: f64) -> String {
+    let decimals = (-1.0 - share.log10().floor()).clamp(1.0, 8.0) as usize;
+    let text = format!("{:.decimals$}", share * 100.0);
+    format!("{}%", text.trim_end_matches('0').trim_end_matches('.'))
 }
 
 /// `a, b and c`, or `a, b and 7 more`.
@@ -79,6 +108,10 @@ mod tests {
         assert_eq!([duration(0.04), duration(5.0), duration(665.0)], ["40 ms", "5 s", "11 min"]);
         assert_eq!([percent(0.997), percent(1.0), percent(0.001)], ["99%", "100%", "1%"]);
         assert_eq!(list(["a".into(), "b".into()], 9), "a, b and 7 more");
+        assert_eq!(
+            [0.0, 0.00012, 0.015, 0.997, 1.0].map(rate),
+            ["0%", "0.012%", "1.5%", "99.7%", "100%"]
+        );
         assert_eq!(list(["a".into()], 1), "a");
     }
 }

@@ -1,7 +1,10 @@
-//! The drivers that every front end calls: inputs to incidents, to a flow table, or to an
-//! account of how they were read.
+//! The drivers that every front end calls: inputs to incidents, to a flow table, to an account of
+//! how they were read, to a model and its predictions, or to a comparison of methods.
 
+pub mod comparison;
+pub mod learning;
 mod limits;
+mod scan_with_model;
 
 use std::io::Write;
 
@@ -10,6 +13,7 @@ use flowsift_flow::{MeterSettings, SettingsError};
 use flowsift_ingest::{FlowColumns, Hints, Inputs, Inspection, Intake, read_flows};
 use flowsift_table::{Format, WriteError, Writer};
 pub use limits::Limit;
+pub use scan_with_model::{Findings, ModelFindings, RowScan, scan_purpose, scan_with_model};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -19,6 +23,10 @@ pub enum Error {
     Input(#[from] flowsift_ingest::Error),
     #[error(transparent)]
     Output(#[from] WriteError),
+    #[error(transparent)]
+    Model(#[from] flowsift_detect::model::ModelError),
+    #[error(transparent)]
+    Split(#[from] comparison::SplitError),
 }
 
 pub struct Scan {
@@ -26,6 +34,7 @@ pub struct Scan {
     pub intake: Intake,
     /// What the verdict could have missed, and why.
     pub limits: Vec<Limit>,
+    pub model: Option<ModelFindings>,
 }
 
 pub fn scan(inputs: Inputs, settings: MeterSettings, policy: &Policy) -> Result<Scan, Error> {
@@ -36,7 +45,7 @@ pub fn scan(inputs: Inputs, settings: MeterSettings, policy: &Policy) -> Result<
     })?;
     let assessment = detector.assess(policy);
     let limits = limits::of(&intake, &assessment);
-    Ok(Scan { assessment, intake, limits })
+    Ok(Scan { assessment, intake, limits, model: None })
 }
 
 pub fn write_flows(

@@ -7,6 +7,10 @@ use flowsift_detect::Severity;
 use flowsift_flow::MeterSettings;
 use flowsift_table::Kind;
 
+use crate::learning::arguments::{
+    CalibrateArguments, CompareArguments, EvalArguments, PredictArguments, TrainArguments,
+    methods_help,
+};
 use crate::reading::InputArguments;
 
 #[derive(Parser)]
@@ -27,7 +31,19 @@ pub enum Command {
     Scan(ScanArguments),
     /// Turn captures, flow logs and NetFlow into a table of two-way flows
     Flows(FlowsArguments),
-    /// Show how a file is read: its format, rows, columns, gaps and classes
+    /// Learn a model from labelled rows or flows, or from normal ones alone
+    #[command(after_help = methods_help())]
+    Train(TrainArguments),
+    /// Give each row or flow a class and a score
+    Predict(PredictArguments),
+    /// Measure a model on labelled rows or flows
+    Eval(EvalArguments),
+    /// Train and measure several methods on the same splits
+    #[command(after_help = methods_help())]
+    Compare(CompareArguments),
+    /// Set a model's threshold on new normal rows or flows, without training it again
+    Calibrate(CalibrateArguments),
+    /// Show how a file is read (its format, rows, columns, gaps and classes), or what a model holds
     Inspect(InspectArguments),
 }
 
@@ -43,6 +59,10 @@ pub struct ScanArguments {
     /// Write to FILE instead of standard output
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
+
+    /// Also hold the input against a model that `flowsift train` wrote
+    #[arg(long, value_name = "MODEL")]
+    pub model: Option<PathBuf>,
 
     /// The lowest severity to list [default: medium for text, else low]
     #[arg(long, value_name = "SEVERITY", ignore_case = true)]
@@ -70,13 +90,8 @@ pub struct FlowsArguments {
     #[command(flatten)]
     pub input: InputArguments,
 
-    /// Write to FILE (.csv, .jsonl or .parquet) instead of standard output
-    #[arg(short, long, value_name = "FILE")]
-    pub output: Option<PathBuf>,
-
-    /// What to write [default: by FILE's ending, else csv]
-    #[arg(long, ignore_case = true)]
-    pub format: Option<TableFormat>,
+    #[command(flatten)]
+    pub output: TableOutput,
 
     /// List the sizes, directions and gaps of each flow's first N packets
     #[arg(long, value_name = "N", default_value_t = MeterSettings::default().first_packets)]
@@ -92,13 +107,8 @@ pub struct InspectArguments {
     #[command(flatten)]
     pub input: InputArguments,
 
-    /// What to write [default: json if FILE ends in .json or .jsonl, else text]
-    #[arg(long, ignore_case = true)]
-    pub format: Option<ViewFormat>,
-
-    /// Write to FILE instead of standard output
-    #[arg(short, long, value_name = "FILE")]
-    pub output: Option<PathBuf>,
+    #[command(flatten)]
+    pub output: ViewOutput,
 
     /// The column that holds each row's class [default: found by its name]
     #[arg(long, value_name = "COLUMN")]
@@ -107,6 +117,28 @@ pub struct InspectArguments {
     /// Read a column as number, category or time, whatever its values suggest
     #[arg(long = "type", value_name = "COLUMN=TYPE,..", value_delimiter = ',', value_parser = crate::inspect::column_kind)]
     pub kinds: Vec<(String, Kind)>,
+}
+
+#[derive(Args)]
+pub struct TableOutput {
+    /// Write to FILE (.csv, .jsonl or .parquet) instead of standard output
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+
+    /// What to write [default: by FILE's ending, else csv]
+    #[arg(long, ignore_case = true)]
+    pub format: Option<TableFormat>,
+}
+
+#[derive(Args)]
+pub struct ViewOutput {
+    /// What to write [default: json if FILE ends in .json or .jsonl, else text]
+    #[arg(long, ignore_case = true)]
+    pub format: Option<ViewFormat>,
+
+    /// Write to FILE instead of standard output
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]

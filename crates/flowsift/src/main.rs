@@ -3,7 +3,9 @@
 mod arguments;
 mod console;
 mod flows;
+mod formats;
 mod inspect;
+mod learning;
 mod output;
 mod reading;
 mod scan;
@@ -30,8 +32,14 @@ fn run(arguments: Arguments) -> Result<ExitCode> {
     let threads = arguments.threads.map_or(0, usize::from);
     rayon::ThreadPoolBuilder::new().num_threads(threads).build_global()?;
     match arguments.command {
-        Command::Scan(arguments) => scan::run(&arguments),
-        Command::Inspect(arguments) => inspect::run(&arguments).map(|()| ExitCode::SUCCESS),
-        Command::Flows(arguments) => flows::run(&arguments).map(|()| ExitCode::SUCCESS),
-    }
+        Command::Scan(arguments) => return scan::run(&arguments),
+        Command::Flows(arguments) => flows::run(&arguments),
+        Command::Train(arguments) => learning::train(&arguments),
+        Command::Predict(arguments) => learning::predict(&arguments),
+        Command::Eval(arguments) => learning::judging::eval(&arguments),
+        Command::Compare(arguments) => learning::judging::compare(&arguments),
+        Command::Calibrate(arguments) => learning::calibrate(&arguments),
+        Command::Inspect(arguments) => inspect::run(&arguments),
+    }?;
+    Ok(ExitCode::SUCCESS)
 }

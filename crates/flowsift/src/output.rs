@@ -97,12 +97,3 @@ impl Sink {
         Ok(Self::Replacing { draft, target })
     }
 }
-
-/// In lower case; `None` without a file or an ending.
-pub fn ending(path: Option<&Path>) -> Option<String> {
-    Some(path?.extension()?.to_string_lossy().to_lowercase())
-}
-
-pub fn is_json(path: Option<&Path>) -> bool {
-    matches!(ending(path).as_deref(), Some("json" | "jsonl" | "ndjson"))
-}

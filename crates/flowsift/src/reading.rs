@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, anyhow, bail};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
+use flowsift_detect::model::Model;
 use flowsift_flow::MeterSettings;
 use flowsift_ingest::{Field, Forced, Inputs, Options, Purpose};
 use flowsift_table::{DateOrder, DecimalMark};
@@ -17,7 +18,7 @@ const METERING: &str = "Making flows from packets and one-way records";
 pub struct InputArguments {
     /// Captures, flow logs, NetFlow exports or tables (plain, gzip, zstd, xz or bzip2), folders of them, or - for standard input
     #[arg(required = true, value_name = "INPUT")]
-    paths: Vec<PathBuf>,
+    pub paths: Vec<PathBuf>,
 
     /// What the inputs are; netflow decodes the NetFlow, IPFIX and sFlow inside a capture
     #[arg(long = "as", value_name = "FORMAT", value_parser = forced(), ignore_case = true, help_heading = READING)]
@@ -55,13 +56,13 @@ pub struct InputArguments {
     #[arg(long, value_name = "NAME", help_heading = READING)]
     sheet: Option<String>,
 
-    /// End a flow after this long without a packet
-    #[arg(long, value_name = "SECONDS", default_value_t = MeterSettings::default().idle_timeout, help_heading = METERING)]
-    idle_timeout: u32,
+    /// End a flow after this long without a packet [default: 120, or the model's]
+    #[arg(long, value_name = "SECONDS", help_heading = METERING)]
+    idle_timeout: Option<u32>,
 
-    /// Report a long flow after this long, and continue it in a new record
-    #[arg(long, value_name = "SECONDS", default_value_t = MeterSettings::default().active_timeout, help_heading = METERING)]
-    active_timeout: u32,
+    /// Report a long flow after this long, and continue it in a new record [default: 1800, or the model's]
+    #[arg(long, value_name = "SECONDS", help_heading = METERING)]
+    active_timeout: Option<u32>,
 
     /// With this many flows open, report the stalest early
     #[arg(long, value_name = "N", default_value_t = MeterSettings::default().max_flows, help_heading = METERING)]
@@ -84,6 +85,11 @@ enum Order {
 
 impl InputArguments {
     pub fn open(&self, purpose: Purpose) -> Result<Inputs> {
+        self.open_others(&self.paths, purpose)
+    }
+
+    /// Reads other paths the same way.
+    pub fn open_others(&self, paths: &[PathBuf], purpose: Purpose) -> Result<Inputs> {
         let table = flowsift_table::Options {
             container: None,
             separator: self.separator,
@@ -101,16 +107,16 @@ impl InputArguments {
         };
         let options =
             Options { forced: self.forced, map: self.map.clone(), is_one_way: self.one_way, table };
-        Ok(Inputs::open(&self.paths, options, purpose)?)
+        Ok(Inputs::open(paths, options, purpose)?)
     }
 
     /// Settings that list no single packets or seconds.
-    pub fn meter_settings(&self) -> MeterSettings {
-        let Self { idle_timeout, active_timeout, max_flows, .. } = *self;
+    pub fn meter_settings(&self, model: Option<&Model>) -> MeterSettings {
+        let usual = model.map(|model| model.reading().meter).unwrap_or_default();
         MeterSettings {
-            idle_timeout,
-            active_timeout,
-            max_flows,
+            idle_timeout: self.idle_timeout.unwrap_or(usual.idle_timeout),
+            active_timeout: self.active_timeout.unwrap_or(usual.active_timeout),
+            max_flows: self.max_flows,
             first_packets: 0,
             per_second: false,
         }

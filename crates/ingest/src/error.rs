@@ -80,6 +80,8 @@ pub enum Problem {
     NoStatistics,
     #[error("has no label column; name one with --label, or give --label-rules or --label-folders")]
     NoLabels,
+    #[error("has no row with a label")]
+    NoLabelledRows,
     #[error("the labels have more than {0} classes, so they seem to be no labels")]
     ManyClasses(usize),
     #[error("no row has the class '{name}'; the classes are {classes}")]
@@ -232,7 +234,11 @@ impl Warning {
     }
 
     /// About a table that was read to its end, and about those of its columns that are used.
-    pub(crate) fn about_profile(input: &str, profile: &Profile, is_used: impl Fn(&str) -> bool) -> Vec<Self> {
+    pub(crate) fn about_profile(
+        input: &str,
+        profile: &Profile,
+        is_used: impl Fn(&str) -> bool,
+    ) -> Vec<Self> {
         let used = profile.columns.iter().filter(|column| is_used(&column.name));
         let remark = |text| Self::Remark { input: input.into(), text };
         let mut warnings = Self::about_table(input, &profile.bad_rows, &profile.remarks);

@@ -72,7 +72,9 @@ fn gather<E: From<Error> + From<SettingsError>>(
         intake.warnings = captures.warnings;
     } else if captures.count > 0 {
         let Intake { packets, evicted, warnings, .. } =
-            meter_captures(captures, Meter::new(settings)?, |flows| add_flows(flows.iter(), &mut sorter))?;
+            meter_captures(captures, Meter::new(settings)?, |flows| {
+                add_flows(flows.iter(), &mut sorter)
+            })?;
         intake = Intake { packets, evicted, warnings, ..intake };
     }
 

@@ -52,7 +52,11 @@ impl Input {
     }
 
     /// Looks at the first rows, and leaves them to be read.
-    pub fn peek<T>(&mut self, options: &Options, look: impl FnOnce(&Content) -> T) -> Result<T, Error> {
+    pub fn peek<T>(
+        &mut self,
+        options: &Options,
+        look: impl FnOnce(&Content) -> T,
+    ) -> Result<T, Error> {
         match &self.content {
             Some(content) => Ok(look(content)),
             None => self.open(options, None).map(|content| look(&content)),
@@ -119,8 +123,27 @@ impl Inputs {
         Ok(inputs)
     }
 
+    /// For messages about them all.
+    pub fn name(&self) -> String {
+        let first = self.given.first().map(|path| source::name(path)).unwrap_or_default();
+        if self.given.len() > 1 {
+            format!("{first} and {} more", self.given.len() - 1)
+        } else {
+            first
+        }
+    }
+
     pub fn count(&self) -> usize {
         self.captures.count + self.others.len()
+    }
+
+    /// Counts a file that is read beside them, such as a model, for [`includes`](Self::includes).
+    pub fn protect(&mut self, path: &Path) {
+        self.seen.insert(real_path(path));
+    }
+
+    pub fn protect_all(&mut self, others: &Self) {
+        self.seen.extend(others.seen.iter().cloned());
     }
 
     /// Whether `path` is one of the inputs, under any name.
@@ -198,7 +221,10 @@ impl Inputs {
         };
         let is_wanted = |Candidate { input, .. }: &Candidate| match takes_tables {
             true => !matches!(input.lack, Some(Problem::Unrecognised(_))),
-            false => input.worth > Worth::Nothing && Some(input.worth) == best || input.worth == Worth::Names,
+            false => {
+                input.worth > Worth::Nothing && Some(input.worth) == best
+                    || input.worth == Worth::Names
+            }
         };
         if !found.iter().any(is_wanted) {
             let wanted = if takes_tables { "traffic or a table" } else { "flows" };

@@ -29,6 +29,16 @@ impl<'a> Labelled<'a> {
         Ok(Self { rows, classes, class_count })
     }
 
+    /// The rows.
+    pub fn rows(&self) -> &'a Matrix {
+        self.rows
+    }
+
+    /// Each row's class.
+    pub fn classes(&self) -> &'a [u32] {
+        self.classes
+    }
+
     /// How many rows each class has.
     pub fn class_sizes(&self) -> Vec<usize> {
         let mut sizes = vec![0; self.class_count];

@@ -50,7 +50,8 @@ pub enum Error {
     DamagedModel(&'static str),
 }
 
-pub(crate) fn check_count(
+/// Refuses a parameter that is not from `least` to `most`.
+pub fn check_count(
     name: &'static str,
     value: usize,
     least: usize,

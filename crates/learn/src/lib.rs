@@ -37,9 +37,33 @@ mod hbos;
 mod matrix;
 mod scale;
 
+mod forest;
+mod pca;
+mod pca_forest;
+
+pub use forest::{Criterion, Forest, ForestParams};
+pub use pca::{Pca, PcaParams};
+pub use pca_forest::{Components, PcaForest, PcaForestParams, Trial};
+mod lanes;
+mod linear;
+mod naive_bayes;
+mod schema;
+mod svm;
+
+pub use linear::{LinearSvm, LinearSvmParams, Logistic, LogisticParams};
+pub use naive_bayes::{NaiveBayes, NaiveBayesParams};
+pub use svm::{Svm, SvmParams};
+mod boost;
+pub mod metrics;
+mod neighbours;
+pub mod splits;
+
+pub use boost::{Boost, BoostParams};
+pub use neighbours::{Neighbour, Neighbours};
+
 pub use classifier::{Classifier, Labelled, MOST_CLASSES, likeliest};
 pub use des_hbos::{DesHbos, DesHbosParams};
-pub use error::Error;
+pub use error::{Error, check_count};
 pub use explanation::Explanation;
 pub use hbos::{Hbos, HbosParams};
 pub use matrix::Matrix;

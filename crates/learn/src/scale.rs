@@ -73,6 +73,11 @@ impl Standardiser {
         self.0.len()
     }
 
+    /// Each column's mean and standard deviation.
+    pub fn moments(&self) -> impl Iterator<Item = (f64, f64)> {
+        self.0.iter().map(|it| (it.mean, if it.scale > 0.0 { it.scale.recip() } else { 0.0 }))
+    }
+
     /// A standardised copy.
     pub fn apply(&self, rows: &Matrix) -> Result<Matrix, Error> {
         check_columns(self.columns(), rows.columns())?;

@@ -64,6 +64,7 @@ fn signature(kind: Kind) -> (u32, &'static str, &'static str, Option<&'static st
             (1_900_006, "FLOWSIFT Lateral movement", "Potentially Bad Traffic", Some("T1021"))
         }
         Kind::Anomaly => (1_900_007, "FLOWSIFT Anomaly", "Unknown Traffic", None),
+        Kind::Learned => (1_900_008, "FLOWSIFT Class of a model", "Potentially Bad Traffic", None),
     }
 }
 
@@ -80,8 +81,8 @@ fn event(incident: &Incident) -> Event {
     let real_ports = ports.filter(|_| !is_icmp(proto));
     let (signature_id, signature, category, technique) = signature(incident.kind);
     let mut metadata = BTreeMap::from([
-        ("incident_id", vec![id(incident)]),
-        ("kind", vec![incident.kind.as_str().into()]),
+        ("incident_id", vec![id(incident.id)]),
+        ("kind", vec![incident.kind_name().into()]),
         ("score", vec![rounded(incident.score).to_string()]),
         ("summary", vec![incident.summary.clone()]),
         ("outcome", vec![incident.outcome.clone()]),

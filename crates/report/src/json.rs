@@ -3,8 +3,10 @@
 use std::io::{self, Write};
 use std::net::IpAddr;
 
+use flowsift_detect::model::RowIncident;
 use flowsift_detect::{Incident, Reason};
 use serde::Serialize;
+use serde_json::{Value, json};
 
 use crate::{id, rounded, timestamp, write_line};
 
@@ -30,10 +32,22 @@ struct Line<'a> {
 }
 
 #[derive(Serialize)]
+struct RowLine<'a> {
+    id: String,
+    rank: usize,
+    kind: &'a str,
+    severity: &'a str,
+    score: f64,
+    row: u64,
+    summary: &'a str,
+    reasons: Vec<ReasonObject<'a>>,
+}
+
+#[derive(Serialize)]
 struct ReasonObject<'a> {
     feature: &'a str,
-    value: f64,
-    usual: [f64; 2],
+    value: Value,
+    usual: Value,
     contribution: f64,
     text: &'a str,
 }
@@ -45,11 +59,24 @@ pub fn write<'a>(
     incidents.into_iter().try_for_each(|incident| write_line(out, &line(incident)))
 }
 
+pub fn write_rows<'a>(
+    out: &mut impl Write,
+    incidents: impl IntoIterator<Item = &'a RowIncident>,
+) -> io::Result<()> {
+    incidents.into_iter().try_for_each(|incident| {
+        let RowIncident { rank, row, ref kind, ref summary, .. } = *incident;
+        let (id, severity, score) =
+            (id(incident.id), incident.severity.as_str(), rounded(incident.score));
+        let reasons = incident.reasons.iter().map(reason).collect();
+        write_line(out, &RowLine { id, rank, kind, severity, score, row, summary, reasons })
+    })
+}
+
 fn line(incident: &Incident) -> Line<'_> {
     Line {
-        id: id(incident),
+        id: id(incident.id),
         rank: incident.rank,
-        kind: incident.kind.as_str(),
+        kind: incident.kind_name(),
         severity: incident.severity.as_str(),
         score: rounded(incident.score),
         src_ip: incident.src_ip,
@@ -68,10 +95,14 @@ fn line(incident: &Incident) -> Line<'_> {
 }
 
 fn reason(reason: &Reason) -> ReasonObject<'_> {
+    let (value, usual) = match &reason.category {
+        Some(category) => (json!(category.value), json!(category.usual)),
+        None => (json!(rounded(reason.value)), json!(reason.usual.map(rounded))),
+    };
     ReasonObject {
-        feature: reason.feature,
-        value: rounded(reason.value),
-        usual: reason.usual.map(rounded),
+        feature: &reason.feature,
+        value,
+        usual,
         contribution: rounded(reason.contribution),
         text: &reason.text,
     }

@@ -1,8 +1,13 @@
-//! Incidents as text for people, as JSON, and as Suricata EVE alerts; and how inputs were read.
+//! Incidents as text for people, as JSON, and as Suricata EVE alerts; how inputs were read; what a
+//! model holds; and how well models do.
 
+pub mod comparison;
 pub mod eve;
+mod grid;
 pub mod inspection;
 pub mod json;
+pub mod model;
+pub mod rows;
 pub mod summary;
 pub mod text;
 
@@ -27,8 +32,8 @@ fn rounded(value: f64) -> f64 {
     (value * 1e4).round() / 1e4
 }
 
-fn id(incident: &flowsift_detect::Incident) -> String {
-    format!("{:012x}", incident.id)
+fn id(id: u64) -> String {
+    format!("{id:012x}")
 }
 
 fn write_line(out: &mut impl std::io::Write, value: &impl serde::Serialize) -> std::io::Result<()> {

@@ -1,34 +1,33 @@
 //! The verdict, what was read, and what limits the verdict, in sentences.
 
 use flowsift_detect::Severity;
-use flowsift_detect::words::{count, counted, duration, list, percent};
-use flowsift_engine::{Limit, Scan};
+use flowsift_detect::model::Budget;
+use flowsift_detect::words::{count, counted, duration, list, percent, rate};
+use flowsift_engine::{Limit, ModelFindings, Scan};
 use flowsift_flow::{Nanos, SECOND};
 use flowsift_ingest::{Gap, Intake, Unused};
 
 use crate::timestamp;
 
 pub fn verdict(scan: &Scan) -> String {
-    let with = |severity| {
-        scan.assessment.incidents.iter().filter(|incident| incident.severity == severity).count()
-            as u64
-    };
-    let (high, medium) = (with(Severity::High), with(Severity::Medium));
     let has_other_events = scan.intake.rows.unused().any(|(cause, _)| cause == Unused::OtherEvent);
-    match (high, medium) {
+    match scan.intake.flows {
         _ if amounts(&scan.intake).is_empty() => {
             "Verdict: nothing to judge, as the input holds no packets or rows.".into()
         }
-        _ if scan.intake.flows == 0 && has_other_events => {
-            "Verdict: nothing to judge, as the log has no flow events \
+        0 if has_other_events => "Verdict: nothing to judge, as the log has no flow events \
              (Suricata needs `flow` among its EVE types)."
-                .into()
-        }
-        _ if scan.intake.flows == 0 => {
-            "Verdict: nothing to judge, as the input holds no readable IP traffic.".into()
-        }
+            .into(),
+        0 => "Verdict: nothing to judge, as the input holds no readable IP traffic.".into(),
+        _ => verdict_on(scan.assessment.incidents.iter().map(|incident| incident.severity)),
+    }
+}
+
+pub(crate) fn verdict_on(severities: impl Iterator<Item = Severity> + Clone) -> String {
+    let with = |severity| severities.clone().filter(|other| *other == severity).count() as u64;
+    match (with(Severity::High), with(Severity::Medium)) {
         (0, 0) => "Verdict: nothing unusual.".into(),
-        _ => {
+        (high, medium) => {
             let parts =
                 [(high, "high"), (medium, "medium")].into_iter().filter(|(number, _)| *number > 0);
             let parts = list(parts.map(|(number, name)| format!("{} {name}", count(number))), 0);
@@ -39,21 +38,53 @@ pub fn verdict(scan: &Scan) -> String {
 
 /// The lines that follow the incidents, where those of severity `shown` and up were listed.
 pub fn closing(scan: &Scan, shown: Severity) -> Vec<String> {
-    [left_out(scan, shown), intake(&scan.intake), limits(scan)].concat()
+    [left_out(scan, shown), intake(&scan.intake), news(scan), limits(scan)].concat()
+}
+
+pub(crate) fn too_mild(
+    severities: impl Iterator<Item = Severity>,
+    shown: Severity,
+) -> Option<String> {
+    let hidden = severities.filter(|severity| *severity < shown).count() as u64;
+    (hidden > 0).then(|| {
+        format!(
+            "Not shown: {} of lower severity (--min-severity low lists all).",
+            counted(hidden, "incident")
+        )
+    })
+}
+
+pub(crate) fn alarms(alarms: u64, total: u64, unit: &str, budget: Option<Budget>) -> String {
+    let expected =
+        budget.map(|budget| format!("; it is set for {} of normal ones", rate(budget.promised)));
+    let share = rate(alarms as f64 / total.max(1) as f64);
+    format!(
+        "The model finds {} of {} suspicious ({share}{}).",
+        count(alarms),
+        counted(total, unit),
+        expected.unwrap_or_default()
+    )
+}
+
+fn news(scan: &Scan) -> Vec<String> {
+    let Some(ModelFindings { news, budget, .. }) = &scan.model else { return Vec::new() };
+    let new = |names: &[String], noun: &str| {
+        let shown = list(names.iter().take(8).cloned(), names.len() as u64);
+        (!names.is_empty()).then(|| {
+            format!("New since training: {} ({shown}).", counted(names.len() as u64, noun))
+        })
+    };
+    let alarms = alarms(news.alarms, scan.intake.flows, "flow", *budget);
+    [Some(alarms), new(&news.hosts, "local host"), new(&news.services, "service")]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 fn left_out(scan: &Scan, shown: Severity) -> Vec<String> {
-    let hidden =
-        scan.assessment.incidents.iter().filter(|incident| incident.severity < shown).count()
-            as u64;
     let allowed = scan.assessment.allowed as u64;
     let lines = [
-        (hidden > 0).then(|| {
-            format!(
-                "Not shown: {} of lower severity (--min-severity low lists all).",
-                counted(hidden, "incident")
-            )
-        }),
+        too_mild(scan.assessment.incidents.iter().map(|incident| incident.severity), shown),
         (allowed > 0)
             .then(|| format!("Hidden by the allow-list: {}.", counted(allowed, "incident"))),
     ];

@@ -4,12 +4,12 @@ use std::collections::HashMap;
 use std::io::{self, Write};
 
 use flowsift_detect::words::counted;
-use flowsift_detect::{Incident, Kind, Severity};
+use flowsift_detect::{Incident, Kind, Reason, Severity};
 use flowsift_engine::Scan;
 
 use crate::{printable, summary};
 
-const BOLD: &str = "1";
+pub(crate) const BOLD: &str = "1";
 const FAINT: &str = "2";
 
 #[derive(Clone, Copy)]
@@ -20,12 +20,46 @@ pub struct Style {
 }
 
 impl Style {
-    fn paint(self, code: &str, text: &str) -> String {
+    pub(crate) fn paint(self, code: &str, text: &str) -> String {
         if self.colour {
             format!("\x1b[{code}m{}\x1b[0m", printable(text))
         } else {
             printable(text)
         }
+    }
+
+    pub(crate) fn write_title(
+        self,
+        out: &mut impl Write,
+        rank: usize,
+        severity: Severity,
+        kind: &str,
+        summary: &str,
+    ) -> io::Result<()> {
+        let colour = match severity {
+            Severity::High => "1;31",
+            Severity::Medium => "1;33",
+            Severity::Low => BOLD,
+        };
+        let label = self.paint(colour, &format!("{} {kind}", severity.as_str()));
+        writeln!(out, "  #{rank} {label}: {}", printable(summary))
+    }
+
+    pub(crate) fn write_details<'a>(
+        self,
+        out: &mut impl Write,
+        mut lines: impl Iterator<Item = (&'a str, &'a String)>,
+    ) -> io::Result<()> {
+        lines.try_for_each(|(title, text)| {
+            writeln!(out, "     {} {}", self.paint(FAINT, &format!("{title:<8}")), printable(text))
+        })
+    }
+
+    pub(crate) fn reasons(reasons: &[Reason]) -> impl Iterator<Item = (&str, &String)> {
+        reasons
+            .iter()
+            .enumerate()
+            .map(|(index, reason)| (if index == 0 { "why" } else { "" }, &reason.text))
     }
 }
 
@@ -53,14 +87,13 @@ fn stories<'a>(ranked: impl Iterator<Item = &'a Incident>) -> Vec<Vec<&'a Incide
 }
 
 fn write_incident(out: &mut impl Write, incident: &Incident, style: Style) -> io::Result<()> {
-    let colour = match incident.severity {
-        Severity::High => "1;31",
-        Severity::Medium => "1;33",
-        Severity::Low => BOLD,
-    };
-    let label =
-        style.paint(colour, &format!("{} {}", incident.severity.as_str(), incident.kind.as_str()));
-    writeln!(out, "  #{} {label}: {}", incident.rank, printable(&incident.summary))?;
+    style.write_title(
+        out,
+        incident.rank,
+        incident.severity,
+        incident.kind_name(),
+        &incident.summary,
+    )?;
     let when = format!(
         "{}, {}",
         summary::period(incident.start, incident.end),
@@ -69,19 +102,11 @@ fn write_incident(out: &mut impl Write, incident: &Incident, style: Style) -> io
     // The Internet's background gets a few lines, so that it cannot push the rest off the screen.
     let is_crowd =
         incident.src_ip.is_none() && matches!(incident.kind, Kind::Scan | Kind::BruteForce);
-    let reasons = incident
-        .reasons
-        .iter()
-        .take(if is_crowd { 1 } else { usize::MAX })
-        .enumerate()
-        .map(|(index, reason)| (if index == 0 { "why" } else { "" }, &reason.text));
+    let reasons = Style::reasons(&incident.reasons).take(if is_crowd { 1 } else { usize::MAX });
     let lines = [("when", &when)]
         .into_iter()
         .chain(reasons)
         .chain([("outcome", &incident.outcome)])
         .chain((!is_crowd).then_some(("filter", &incident.filter)));
-    for (title, text) in lines {
-        writeln!(out, "     {} {}", style.paint(FAINT, &format!("{title:<8}")), printable(text))?;
-    }
-    Ok(())
+    style.write_details(out, lines)
 }

@@ -1,7 +1,7 @@
 //! From the detector's state to ranked incidents.
 
 mod overlap;
-mod ranking;
+pub mod ranking;
 mod survey;
 
 use std::collections::{HashMap, HashSet};

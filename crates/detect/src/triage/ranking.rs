@@ -15,13 +15,13 @@ const NOISE_CEILING: f64 = 0.55;
 pub fn incidents(findings: Vec<Finding>, surroundings: &Surroundings<'_>) -> Vec<Incident> {
     let (noise, others): (Vec<_>, Vec<_>) =
         findings.into_iter().partition(|finding| noise::is_noise(finding, surroundings));
-    let noise =
-        noise::group(noise).into_iter().map(|finding| incident(finding, true, surroundings));
-    let mut incidents = others
-        .into_iter()
-        .map(|finding| incident(finding, false, surroundings))
-        .chain(noise)
-        .collect();
+    let noise = noise::group(noise).into_iter().map(|finding| (finding, true));
+    let place = |(finding, is_noise): (Finding, bool)| {
+        let is_inbound = surroundings.context.direction(&finding.example.0) == Direction::Inbound;
+        incident(finding, is_noise, is_inbound)
+    };
+    let mut incidents =
+        others.into_iter().map(|finding| (finding, false)).chain(noise).map(place).collect();
     rank(&mut incidents);
     incidents
 }
@@ -36,7 +36,7 @@ fn placed(score: f64, is_noise: bool) -> f64 {
     }
 }
 
-fn incident(finding: Finding, is_noise: bool, surroundings: &Surroundings<'_>) -> Incident {
+pub fn incident(finding: Finding, is_noise: bool, is_inbound: bool) -> Incident {
     let raw = finding.score();
     let score = placed(raw, is_noise);
     let mut reasons = finding.reasons();
@@ -45,8 +45,7 @@ fn incident(finding: Finding, is_noise: bool, surroundings: &Surroundings<'_>) -
     let scope = &finding.scope;
     let (client, server) = (finding.origin.or(scope.clients.sole()), scope.servers.sole());
     let (proto, port) = (scope.protos.sole().filter(|&proto| proto != UNKNOWN), scope.ports.sole());
-    let is_victims_story = client.is_none()
-        || surroundings.context.direction(&finding.example.0) == Direction::Inbound;
+    let is_victims_story = client.is_none() || is_inbound;
     let parts = [
         client.map(Address::fingerprint),
         server.map(Address::fingerprint),
@@ -55,6 +54,7 @@ fn incident(finding: Finding, is_noise: bool, surroundings: &Surroundings<'_>) -
     ];
     let id = parts.into_iter().fold(
         text_fingerprint(finding.kind.as_str())
+            ^ finding.class.as_deref().map_or(0, |class| mix(text_fingerprint(class)))
             ^ u64::from(finding.example.0.server.ip().is_ipv6()),
         |id, part| mix(id ^ part.unwrap_or(u64::MAX)),
     );
@@ -75,6 +75,7 @@ fn incident(finding: Finding, is_noise: bool, surroundings: &Surroundings<'_>) -
         reasons,
         filter: scope.filter(),
         example: finding.example_flow(),
+        class: finding.class,
         server_name: finding.server_name,
         summary: finding.summary,
         outcome: finding.outcome,
@@ -82,7 +83,7 @@ fn incident(finding: Finding, is_noise: bool, surroundings: &Surroundings<'_>) -
 }
 
 /// Best first. Of two views of the same thing, the better is kept, so that ids are unique.
-fn rank(incidents: &mut Vec<Incident>) {
+pub fn rank(incidents: &mut Vec<Incident>) {
     incidents.sort_by(|one, other| {
         other.score.total_cmp(&one.score).then((one.start, one.id).cmp(&(other.start, other.id)))
     });

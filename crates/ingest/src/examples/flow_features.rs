@@ -25,8 +25,12 @@ const COUNTERS: [&str; 11] = [
 const FLOWS_PER_TASK: usize = 2048;
 
 fn is_statistic(name: &str) -> bool {
-    let groups =
-        [SIZE_NAMES.as_flattened(), TIME_NAMES.as_flattened(), FLAG_NAMES.as_flattened(), &WINDOW_NAMES];
+    let groups = [
+        SIZE_NAMES.as_flattened(),
+        TIME_NAMES.as_flattened(),
+        FLAG_NAMES.as_flattened(),
+        &WINDOW_NAMES,
+    ];
     groups.iter().any(|names| names.contains(&name))
 }
 
@@ -39,14 +43,19 @@ pub fn flow_features(flows: &[&Flow], columns: &[(String, Kind)]) -> Result<Fram
     Ok(frame(flows, |name| columns.iter().any(|(known, _)| known == name)))
 }
 
-pub fn choose(flows: &[&Flow], wanted: &Wanted, aliases: &[(String, String)]) -> Result<Frame, Problem> {
+pub fn choose(
+    flows: &[&Flow],
+    wanted: &Wanted,
+    aliases: &[(String, String)],
+) -> Result<Frame, Problem> {
     if let Features::Known { columns, .. } = &wanted.features {
         return flow_features(flows, columns);
     }
     // Gaps in some flows alone would tell a model which source they came from.
     let have_packets = flows.iter().all(|flow| flow.statistics.is_some());
     let is_left_out = |name: &str| {
-        wanted.leaves_out(name) || aliases.iter().any(|(own, alias)| own == name && wanted.leaves_out(alias))
+        wanted.leaves_out(name)
+            || aliases.iter().any(|(own, alias)| own == name && wanted.leaves_out(alias))
     };
     Ok(frame(flows, |name| {
         (name == PROTOCOL || COUNTERS.contains(&name) || have_packets && is_statistic(name))

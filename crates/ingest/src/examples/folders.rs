@@ -24,7 +24,12 @@ impl Folders {
             let full = std::path::absolute(Path::new(".").join(folder)).ok()?;
             Some((path.clone(), full.file_name()?.to_string_lossy().into_owned()))
         };
-        Self(if below.is_empty() { &inputs.given } else { &below }.iter().filter_map(named).collect())
+        Self(
+            if below.is_empty() { &inputs.given } else { &below }
+                .iter()
+                .filter_map(named)
+                .collect(),
+        )
     }
 
     pub fn class(&self, file: &Path) -> Option<&str> {
@@ -32,8 +37,10 @@ impl Folders {
     }
 
     /// Whether they are plainly classes, and not days or sensors: one is benign, and another is not.
-    pub fn name_classes(&self) -> bool {
-        let is_benign = |(_, name): &(_, String)| matches!(&*name.to_lowercase(), "benign" | "normal");
+    pub fn name_classes(&self, known: &[String]) -> bool {
+        let is_benign =
+            |(_, name): &(_, String)| matches!(&*name.to_lowercase(), "benign" | "normal");
         self.0.iter().any(is_benign) && !self.0.iter().all(is_benign)
+            || self.0.iter().any(|(_, name)| known.contains(name))
     }
 }

@@ -12,8 +12,12 @@ const MOST_CLASSES: usize = 256;
 #[derive(Clone, Debug)]
 pub enum Labelling {
     Nothing,
-    /// The `preferred` column, or one with a usual name, or folders that are plainly classes.
-    Found { preferred: Option<String> },
+    /// The `preferred` column, or one with a usual name; or else folders, if they are plainly
+    /// classes or one has a name among `or_folders`.
+    Found {
+        preferred: Option<String>,
+        or_folders: Vec<String>,
+    },
     Column(String),
     Folders,
     Rules(Arc<Rules>),
@@ -34,7 +38,11 @@ pub struct Labels {
 }
 
 impl Labels {
-    pub(super) fn new(labelling: &Labelling, all: &Part, wanted: &Wanted) -> Result<Option<Self>, Problem> {
+    pub(super) fn new(
+        labelling: &Labelling,
+        all: &Part,
+        wanted: &Wanted,
+    ) -> Result<Option<Self>, Problem> {
         let (column, schema) = all.label_column.clone().unzip();
         let are_folders = matches!(labelling, Labelling::Folders);
         if column.is_none() && !are_folders && !matches!(labelling, Labelling::Rules(_)) {
@@ -49,7 +57,10 @@ impl Labels {
         if matches!(wanted.features, Features::Found { .. }) {
             check_benign(wanted.benign.as_deref().unwrap_or_default(), &names)?;
         }
-        let verdict = |name: &str| match (&chosen, Verdict::of(&class_key(name), None).or(Verdict::of(name, schema))) {
+        let verdict = |name: &str| match (
+            &chosen,
+            Verdict::of(&class_key(name), None).or(Verdict::of(name, schema)),
+        ) {
             (Some(chosen), _) if chosen.contains(&class_key(name)) => Some(Verdict::Benign),
             (Some(_), Some(Verdict::Benign)) => None,
             (_, usual) => usual,
@@ -58,16 +69,19 @@ impl Labels {
         // Of several benign classes, the one with a usual name speaks for all.
         let benign = names.iter().copied().filter(|name| verdict(name) == Some(Verdict::Benign));
         let benign = benign.min_by_key(|name| Verdict::of(name, None) != Some(Verdict::Benign));
-        let mut others: Vec<_> = names.iter().copied().filter(|name| verdict(name).is_none()).collect();
+        let mut others: Vec<_> =
+            names.iter().copied().filter(|name| verdict(name).is_none()).collect();
         others.sort_by_cached_key(|name| class_key(name));
         others.dedup_by_key(|name| class_key(name));
-        let named = |name: &str| if class_key(name).is_empty() { "benign".into() } else { name.to_owned() };
+        let named =
+            |name: &str| if class_key(name).is_empty() { "benign".into() } else { name.to_owned() };
         let classes: Vec<String> = benign.into_iter().chain(others).map(named).collect();
         if classes.len() > MOST_CLASSES {
             return Err(Problem::ManyClasses(MOST_CLASSES));
         }
 
-        let places: HashMap<String, u32> = classes.iter().map(|name| class_key(name)).zip(0..).collect();
+        let places: HashMap<String, u32> =
+            classes.iter().map(|name| class_key(name)).zip(0..).collect();
         let place = |name: &&str| match verdict(name) {
             Some(Verdict::Benign) => Some(0),
             Some(Verdict::Unlabelled) => None,
@@ -77,7 +91,14 @@ impl Labels {
         let rows = all.classes.codes().map(|code| by_level[code? as usize]).collect();
         let family = |class: &String| schema.map_or(&**class, |it| (it.family)(class)).to_owned();
         let families = classes.iter().map(family).collect();
-        Ok(Some(Self { column, are_folders, classes, families, has_benign: benign.is_some(), rows }))
+        Ok(Some(Self {
+            column,
+            are_folders,
+            classes,
+            families,
+            has_benign: benign.is_some(),
+            rows,
+        }))
     }
 }
 
@@ -92,7 +113,9 @@ pub fn class_key(class: &str) -> String {
 
 /// `none` may be given where no class is benign.
 fn check_benign(benign: &[String], classes: &[&str]) -> Result<(), Problem> {
-    let is_known = |name: &&String| class_key(name) == "none" || classes.iter().any(|it| class_key(it) == class_key(name));
+    let is_known = |name: &&String| {
+        class_key(name) == "none" || classes.iter().any(|it| class_key(it) == class_key(name))
+    };
     benign.iter().find(|name| !is_known(name)).map_or(Ok(()), |name| {
         let classes: Vec<_> = classes.iter().map(|&class| class.to_owned()).collect();
         Err(Problem::NoClass { name: name.clone(), classes: Problem::listed(&classes) })

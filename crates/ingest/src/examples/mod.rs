@@ -135,14 +135,18 @@ pub fn read_examples<E: From<Error> + From<SettingsError> + Send>(
     settings: MeterSettings,
     wanted: &Wanted,
 ) -> Result<Examples, E> {
-    let name = inputs.given.first().map(|path| source::name(path)).unwrap_or_default();
+    let name = inputs.name();
     let fail = |problem| Error { input: name.clone(), problem };
     let mut warnings = std::mem::take(&mut inputs.warnings);
     warnings.append(&mut inputs.captures.warnings);
     let folders = Folders::of(&inputs);
     let (view, tables, has_label_column) = choose_tables(&mut inputs, wanted)?;
     let labelling = match &wanted.labelling {
-        Labelling::Found { .. } if !has_label_column && folders.name_classes() => &Labelling::Folders,
+        Labelling::Found { or_folders, .. }
+            if !has_label_column && folders.name_classes(or_folders) =>
+        {
+            &Labelling::Folders
+        }
         Labelling::Found { .. } if !has_label_column => &Labelling::Nothing,
         other => other,
     };
@@ -189,7 +193,9 @@ pub fn read_examples<E: From<Error> + From<SettingsError> + Send>(
         all.classes = rules.apply(&all.flows, &mut warnings).map_err(fail)?;
     }
     let labels = Labels::new(labelling, &all, wanted).map_err(fail)?;
-    let Part { features, aliases, flows, ports, groups, times, numbers, last_number, intakes, .. } = all;
+    let Part {
+        features, aliases, flows, ports, groups, times, numbers, last_number, intakes, ..
+    } = all;
     let warnings = Warning::without_repeats(warnings);
     Ok(Examples {
         view,
@@ -253,7 +259,9 @@ fn check_ignored(ignored: &[String], view: View, names: &[String]) -> Result<(),
         names.extend(flow_features::all_names());
     }
     match ignored.iter().find(|name| !names.iter().any(|known| is_same_name(known, name))) {
-        Some(name) => Err(Problem::NoColumn { name: name.clone(), columns: Problem::listed(&names) }),
+        Some(name) => {
+            Err(Problem::NoColumn { name: name.clone(), columns: Problem::listed(&names) })
+        }
         None => Ok(()),
     }
 }
@@ -266,6 +274,7 @@ impl Wanted {
 
     /// Whether the user has kept a column out of the features.
     fn leaves_out(&self, column: &str) -> bool {
-        self.ignores(column) || self.group.iter().chain(&self.time).any(|name| is_same_name(name, column))
+        self.ignores(column)
+            || self.group.iter().chain(&self.time).any(|name| is_same_name(name, column))
     }
 }

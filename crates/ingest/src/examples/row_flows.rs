@@ -22,8 +22,16 @@ pub struct RowFlows {
     bad: BadRows,
 }
 
-pub fn load(reader: Reader, schema: &Schema, outline: &Outline, options: &Options) -> Result<(Table, RowFlows), Problem> {
-    let mapping = outline.has_flows.then(|| Mapping::new(schema, &reader, &outline.fields, options)).transpose()?;
+pub fn load(
+    reader: Reader,
+    schema: &Schema,
+    outline: &Outline,
+    options: &Options,
+) -> Result<(Table, RowFlows), Problem> {
+    let mapping = outline
+        .has_flows
+        .then(|| Mapping::new(schema, &reader, &outline.fields, options))
+        .transpose()?;
     let columns = mapping.iter().flat_map(|mapping| &mapping.columns);
     let columns: Vec<&str> = columns.map(|column| &*column.name).collect();
     let parse = |rows: Rows<'_>| {
@@ -34,7 +42,8 @@ pub fn load(reader: Reader, schema: &Schema, outline: &Outline, options: &Option
             block.numbers.push(block.last_number);
             let Some(mapping) = &mapping else { return };
             let mut flow = None;
-            let read = (schema.read)(&Row { mapping, cells, line }, &mut |entry| flow = as_flow(entry));
+            let read =
+                (schema.read)(&Row { mapping, cells, line }, &mut |entry| flow = as_flow(entry));
             if let Err(Rejection::Bad(cause)) = read {
                 block.bad.add(line, cause);
             }
@@ -84,8 +93,11 @@ impl RowFlows {
         }
         self.bad.check(self.flows.len() as u64 - self.bad.count())?;
         let mut warnings = Warning::about_table(input, &self.bad, &Default::default());
-        let others = self.flows.iter().filter(|flow| flow.is_none()).count() as u64 - self.bad.count();
-        warnings.extend((others > 0).then(|| remark(format!("rows skipped as they are no IP flows: {others}"))));
+        let others =
+            self.flows.iter().filter(|flow| flow.is_none()).count() as u64 - self.bad.count();
+        warnings.extend(
+            (others > 0).then(|| remark(format!("rows skipped as they are no IP flows: {others}"))),
+        );
         Ok(warnings)
     }
 }

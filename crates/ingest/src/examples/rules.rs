@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 use crate::content::Content;
 use crate::log::{is_same_name, values};
-use crate::{Error, Options, Problem, Warning, source};
+use crate::{Error, Inputs, Options, Problem, Warning, source};
 
 const MOST_RULES: usize = 10_000;
 const DAY: Nanos = 86_400 * SECOND;
@@ -54,9 +54,9 @@ struct Rule {
 }
 
 impl Rules {
-    /// Of `options`, only the time zone and the order of dates apply.
-    pub fn read(path: &Path, options: &Options) -> Result<Self, Error> {
-        let flowsift_table::Options { time_zone, date_order, .. } = options.table.clone();
+    /// Of the options that `inputs` are read with, the time zone and the order of dates apply.
+    pub fn read(path: &Path, inputs: &Inputs) -> Result<Self, Error> {
+        let flowsift_table::Options { time_zone, date_order, .. } = inputs.options.table.clone();
         let table = flowsift_table::Options { time_zone, date_order, ..Default::default() };
         let read = match Content::open(path, &Options { table, ..Options::default() }, None) {
             Ok(Content::Table(reader, _)) => Self::from_table(source::name(path), *reader),
@@ -68,7 +68,8 @@ impl Rules {
 
     fn from_table(input: String, reader: Reader) -> Result<Self, Problem> {
         let names = column_names(&reader)?;
-        let spellings = [reader.spelling(&names[6], Kind::Time)?, reader.spelling(&names[7], Kind::Time)?];
+        let spellings =
+            [reader.spelling(&names[6], Kind::Time)?, reader.spelling(&names[7], Kind::Time)?];
         let parse = |rows: Rows<'_>| {
             let mut rules = Vec::new();
             rows.for_each(|line, cells| {
@@ -82,7 +83,9 @@ impl Rules {
             rules.append(&mut block.into_iter().collect::<Result<_, _>>()?);
             match rules.len() {
                 ..=MOST_RULES => Ok(()),
-                _ => Err(Problem::Rule(format!("it has more than the limit of {MOST_RULES} rules"))),
+                _ => {
+                    Err(Problem::Rule(format!("it has more than the limit of {MOST_RULES} rules")))
+                }
             }
         })?;
         if rules.is_empty() {
@@ -92,7 +95,11 @@ impl Rules {
         Ok(Self { input, rules, warnings })
     }
 
-    pub(super) fn apply(&self, flows: &[Option<Flow>], warnings: &mut Vec<Warning>) -> Result<Words, Problem> {
+    pub(super) fn apply(
+        &self,
+        flows: &[Option<Flow>],
+        warnings: &mut Vec<Warning>,
+    ) -> Result<Words, Problem> {
         let is_timed = self.rules.iter().any(|rule| rule.start.or(rule.end).is_some());
         let will_do = |flow: &Flow| !is_timed || flow.source.timing.has_start();
         if !flows.iter().flatten().any(will_do) {
@@ -108,12 +115,19 @@ impl Rules {
         matches.iter().flatten().for_each(|&rule| is_used[rule as usize] = true);
         warnings.extend_from_slice(&self.warnings);
         for (rule, _) in self.rules.iter().zip(is_used).filter(|(_, is_used)| !is_used) {
-            let hint = if rule.start.or(rule.end).is_some() { " (times are UTC, unless --time-zone is given)" } else { "" };
+            let hint = if rule.start.or(rule.end).is_some() {
+                " (times are UTC, unless --time-zone is given)"
+            } else {
+                ""
+            };
             let text = format!("line {}: the rule labels no flow{hint}", rule.line);
             warnings.push(Warning::Remark { input: self.input.clone(), text });
         }
         let mut classes = Words::default();
-        classes.extend(self.rules.iter().map(|rule| &*rule.class).chain([UNMATCHED]), matches.into_iter());
+        classes.extend(
+            self.rules.iter().map(|rule| &*rule.class).chain([UNMATCHED]),
+            matches.into_iter(),
+        );
         Ok(classes)
     }
 }
@@ -126,26 +140,32 @@ fn column_names(reader: &Reader) -> Result<[String; 8], Problem> {
         found.map_or(known[0].to_owned(), String::clone)
     });
     let is_filled = |name: &str| reader.sample(name).iter().any(|cell| !cell.is_missing());
-    let is_stray = |name: &&String| !names.contains(name) && !is_among(&REMARKS, name) && is_filled(name);
+    let is_stray =
+        |name: &&String| !names.contains(name) && !is_among(&REMARKS, name) && is_filled(name);
     let fault = match reader.names().iter().find(is_stray) {
         _ if !reader.names().contains(&names[0]) => "it has no column 'label'".into(),
         Some(name) => format!("column '{name}' is not understood"),
         None => return Ok(names),
     };
     let usual = COLUMNS.map(|known| known[0]).join(", ");
-    Err(Problem::Rule(format!("{fault}; a table of rules has a header with some of {usual} and comment")))
+    Err(Problem::Rule(format!(
+        "{fault}; a table of rules has a header with some of {usual} and comment"
+    )))
 }
 
 impl Rule {
     fn parse(line: u64, cells: &[Cell<'_>], spellings: &[Spelling; 2]) -> Result<Self, String> {
-        let networks = |cell| terms(cell, "an address or a network", |term| parse_network(term).ok());
+        let networks =
+            |cell| terms(cell, "an address or a network", |term| parse_network(term).ok());
         let protocol = |term: &str| match values::protocol(term.as_bytes()) {
             values::Protocol::Ip(number) => Some(number),
             _ => term.parse().ok(),
         };
         let time = |side: usize| match cells[6 + side] {
             cell if is_open(&cell.to_string()) => Ok(None),
-            cell => spellings[side].time(cell).map_err(|_| format!("'{}' is not a date and time", cell.excerpt())),
+            cell => spellings[side]
+                .time(cell)
+                .map_err(|_| format!("'{}' is not a date and time", cell.excerpt())),
         };
         let is_whole_day = matches!(cells[7], Cell::Text(text)
             if !text.contains(&b':') && !matches!(spellings[1].number(cells[7]), Ok(Some(_))));
@@ -174,9 +194,11 @@ impl Rule {
         fn allows<T>(terms: &[T], test: impl FnMut(&T) -> bool) -> bool {
             terms.is_empty() || terms.iter().any(test)
         }
-        let has = |networks: &[IpNet], ip: IpAddr| allows(networks, |network| network.contains(&ip));
+        let has =
+            |networks: &[IpNet], ip: IpAddr| allows(networks, |network| network.contains(&ip));
         let is_its_port = |(range, proto): &(RangeInclusive<u16>, Option<u8>)| {
-            flow.ports.is_some_and(|ports| range.contains(&ports.dst)) && (proto.is_none() || *proto == flow.proto)
+            flow.ports.is_some_and(|ports| range.contains(&ports.dst))
+                && (proto.is_none() || *proto == flow.proto)
         };
         self.start.is_none_or(|start| flow.end >= start)
             && self.end.is_none_or(|end| flow.start <= end)
@@ -193,7 +215,11 @@ fn is_open(text: &str) -> bool {
 }
 
 /// The alternatives in one cell.
-fn terms<T>(cell: Cell<'_>, what: &str, parse: impl Fn(&str) -> Option<T>) -> Result<Vec<T>, String> {
+fn terms<T>(
+    cell: Cell<'_>,
+    what: &str,
+    parse: impl Fn(&str) -> Option<T>,
+) -> Result<Vec<T>, String> {
     let text = cell.to_string().to_lowercase();
     (text.split(|c: char| c.is_whitespace() || ",;|".contains(c)))
         .filter(|term| !term.is_empty() && !is_open(&text))

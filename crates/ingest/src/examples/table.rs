@@ -30,11 +30,18 @@ pub struct Shape {
 impl Shape {
     pub const TRAFFIC: Self = Self { is_log: true, is_two_way: false, has_labels: false };
 
-    pub fn of(path: &Path, reader: &Reader, schema: &'static Schema, options: &Options, labelling: &Labelling) -> Self {
+    pub fn of(
+        path: &Path,
+        reader: &Reader,
+        schema: &'static Schema,
+        options: &Options,
+        labelling: &Labelling,
+    ) -> Self {
         let outline = Outline::new(path, reader, schema, options, &Hints::default());
-        let mapping = outline.ok().filter(|outline| outline.has_flows).map(|outline| {
-            Mapping::new(schema, reader, &outline.fields, options)
-        });
+        let mapping = outline
+            .ok()
+            .filter(|outline| outline.has_flows)
+            .map(|outline| Mapping::new(schema, reader, &outline.fields, options));
         let is_one_way = matches!(&mapping, Some(Ok(mapping)) if mapping.is_one_way);
         let last_feature = schema.last_feature.and_then(|name| find_column(reader.names(), name));
         Self {
@@ -46,7 +53,11 @@ impl Shape {
     }
 }
 
-fn likely_label<'a>(reader: &'a Reader, schema: &Schema, labelling: &Labelling) -> Option<&'a String> {
+fn likely_label<'a>(
+    reader: &'a Reader,
+    schema: &Schema,
+    labelling: &Labelling,
+) -> Option<&'a String> {
     let find = |name| find_column(reader.names(), name);
     let has_few_values = |name: &&String| {
         let values: HashSet<_> = reader.sample(name).iter().map(Cell::to_string).collect();
@@ -55,17 +66,25 @@ fn likely_label<'a>(reader: &'a Reader, schema: &Schema, labelling: &Labelling) 
     let usual = || schema.labels.iter().filter_map(|name| find(name)).find(has_few_values);
     match labelling {
         Labelling::Column(name) => find(name),
-        Labelling::Found { preferred } => preferred.as_deref().and_then(find).or_else(usual),
+        Labelling::Found { preferred, .. } => preferred.as_deref().and_then(find).or_else(usual),
         _ => None,
     }
 }
 
-pub fn read(input: &mut Input, inputs: &Inputs, view: View, wanted: &Wanted) -> Result<Part, Error> {
+pub fn read(
+    input: &mut Input,
+    inputs: &Inputs,
+    view: View,
+    wanted: &Wanted,
+) -> Result<Part, Error> {
     let is_refused = |lack: &mut Problem| {
         let is_found = matches!(wanted.features, Features::Found { .. });
         view == View::Flows || is_found && matches!(lack, Problem::Unrecognised(_))
     };
-    let read = match (input.lack.take_if(is_refused), input.open(&inputs.options, Some(&inputs.progress))?) {
+    let read = match (
+        input.lack.take_if(is_refused),
+        input.open(&inputs.options, Some(&inputs.progress))?,
+    ) {
         (Some(lack), _) => Err(lack),
         (None, Content::Table(reader, schema)) => {
             load(&input.path, *reader, schema, &inputs.options, view, wanted)
@@ -75,18 +94,28 @@ pub fn read(input: &mut Input, inputs: &Inputs, view: View, wanted: &Wanted) -> 
     read.map_err(|problem| Error::at(&input.path, problem))
 }
 
-fn load(path: &Path, reader: Reader, schema: &'static Schema, options: &Options, view: View, wanted: &Wanted) -> Result<Part, Problem> {
+fn load(
+    path: &Path,
+    reader: Reader,
+    schema: &'static Schema,
+    options: &Options,
+    view: View,
+    wanted: &Wanted,
+) -> Result<Part, Problem> {
     let input = source::name(path);
     let label = likely_label(&reader, schema, &wanted.labelling).cloned();
     let mut outline = Outline::new(path, &reader, schema, options, &hints(&reader, wanted))?;
     // A rare word among the numbers of a label column is a class, and no slip of the pen.
     label.iter().for_each(|label| outline.plan.declare(label, Kind::Category));
     if let (Features::Known { columns, .. }, View::Columns) = (&wanted.features, view) {
-        columns.iter().for_each(|(name, kind)| outline.plan.declare(column_name(&reader, name), *kind));
+        columns
+            .iter()
+            .for_each(|(name, kind)| outline.plan.declare(column_name(&reader, name), *kind));
     }
     let group = wanted.group.as_deref().map(|name| column_name(&reader, name).to_owned());
     group.iter().for_each(|group| outline.plan.declare(group, Kind::Category));
-    let time = wanted.time.as_deref().map(|name| required_column(&reader, name).cloned()).transpose()?;
+    let time =
+        wanted.time.as_deref().map(|name| required_column(&reader, name).cloned()).transpose()?;
 
     let (table, rows) = row_flows::load(reader, schema, &outline, options)?;
     let names: Vec<_> = table.profile.columns.iter().map(|column| column.name.clone()).collect();
@@ -101,22 +130,25 @@ fn load(path: &Path, reader: Reader, schema: &'static Schema, options: &Options,
     });
     warnings.extend(rows.warnings(&input, view)?);
     // A row that is no flow has no features of one.
-    let is_kept: Vec<bool> =
-        (0..rows.numbers.len()).map(|row| view == View::Columns || rows.flows[row].is_some()).collect();
+    let is_kept: Vec<bool> = (0..rows.numbers.len())
+        .map(|row| view == View::Columns || rows.flows[row].is_some())
+        .collect();
     let RowFlows { flows, numbers, last_number, .. } = rows;
     let (flows, numbers) = (kept(flows, &is_kept), kept(numbers, &is_kept));
 
-    let series = |(name, place): &(String, usize)| (name.clone(), Series::from(&table.columns[*place]));
+    let series =
+        |(name, place): &(String, usize)| (name.clone(), Series::from(&table.columns[*place]));
     let features = Frame::new(numbers.len(), chosen.par_iter().map(series).collect());
     let groups = group.map(|name| match table.column(&name) {
         Some(column) => Ok(words(column, &is_kept, |text| text.into())),
         None => traffic::groups(&flows, &name, &names),
     });
     let first_time = || table.profile.columns.iter().find(|column| column.kind == Kind::Time);
-    let times = match time.as_deref().or_else(|| Some(&first_time().filter(|_| flows.is_empty())?.name)) {
-        Some(name) => kept(order(&table, name)?, &is_kept),
-        None => traffic::times(&flows),
-    };
+    let times =
+        match time.as_deref().or_else(|| Some(&first_time().filter(|_| flows.is_empty())?.name)) {
+            Some(name) => kept(order(&table, name)?, &is_kept),
+            None => traffic::times(&flows),
+        };
     let port_column = outline.fields.iter().find(|(field, _)| *field == Field::DstPort);
     let ports = match port_column.and_then(|(_, name)| table.column(name)) {
         Some(Column::Numbers(ports)) if flows.is_empty() => {
@@ -124,7 +156,8 @@ fn load(path: &Path, reader: Reader, schema: &'static Schema, options: &Options,
         }
         _ => traffic::ports(&flows),
     };
-    let classes = label.map(|place| words(&table.columns[place], &is_kept, |text| (schema.class)(text).into()));
+    let classes = label
+        .map(|place| words(&table.columns[place], &is_kept, |text| (schema.class)(text).into()));
     Ok(Part {
         features,
         aliases: if view == View::Flows { aliases(&outline.fields, &names) } else { Vec::new() },
@@ -145,7 +178,9 @@ fn load(path: &Path, reader: Reader, schema: &'static Schema, options: &Options,
 fn hints(reader: &Reader, wanted: &Wanted) -> Hints {
     let label = match &wanted.labelling {
         Labelling::Column(name) => Some(name.clone()),
-        Labelling::Found { preferred: Some(name) } => find_column(reader.names(), name).cloned(),
+        Labelling::Found { preferred: Some(name), .. } => {
+            find_column(reader.names(), name).cloned()
+        }
         _ => None,
     };
     match &wanted.features {
@@ -155,10 +190,19 @@ fn hints(reader: &Reader, wanted: &Wanted) -> Hints {
 }
 
 /// Each feature's name, and its place in the table.
-fn choose_features(table: &Table, names: &[String], roles: &[Role], wanted: &Wanted) -> Result<Vec<(String, usize)>, Problem> {
+fn choose_features(
+    table: &Table,
+    names: &[String],
+    roles: &[Role],
+    wanted: &Wanted,
+) -> Result<Vec<(String, usize)>, Problem> {
     let Features::Known { columns, .. } = &wanted.features else {
-        let is_feature = |&place: &usize| roles[place] == Role::Feature && !wanted.leaves_out(&names[place]);
-        return Ok((0..names.len()).filter(is_feature).map(|place| (names[place].clone(), place)).collect());
+        let is_feature =
+            |&place: &usize| roles[place] == Role::Feature && !wanted.leaves_out(&names[place]);
+        return Ok((0..names.len())
+            .filter(is_feature)
+            .map(|place| (names[place].clone(), place))
+            .collect());
     };
     let (mut chosen, mut missing) = (Vec::new(), Vec::new());
     for (name, _) in columns {
@@ -193,7 +237,9 @@ fn choose_label(table: &Table, roles: &[Role], wanted: &Wanted) -> Result<Option
     let label = roles.iter().position(|role| *role == Role::Label);
     let is_two_class_twin = |&place: &usize| {
         let column = &columns[place];
-        roles[place] == Role::LabelTwin && column.levels.len() == 2 && !wanted.leaves_out(&column.name)
+        roles[place] == Role::LabelTwin
+            && column.levels.len() == 2
+            && !wanted.leaves_out(&column.name)
     };
     match (&wanted.labelling, label) {
         (Labelling::Found { .. }, Some(place)) if wanted.ignores(&columns[place].name) => {
@@ -214,9 +260,12 @@ fn kept<T>(mut all: Vec<T>, is_kept: &[bool]) -> Vec<T> {
 /// The cells of the rows that are kept, as `rename` spells them. It is given a gap as no text.
 fn words(column: &Column, is_kept: &[bool], rename: impl Fn(&str) -> String) -> Words {
     let mut texts = Words::default();
-    let mut push = |cell: Option<Cell<'_>>| texts.push(cell.map(|cell| cell.to_string()).as_deref());
+    let mut push =
+        |cell: Option<Cell<'_>>| texts.push(cell.map(|cell| cell.to_string()).as_deref());
     match column {
-        Column::Numbers(all) => all.iter().for_each(|it| push(it.is_finite().then_some(Cell::Number(it)))),
+        Column::Numbers(all) => {
+            all.iter().for_each(|it| push(it.is_finite().then_some(Cell::Number(it))))
+        }
         Column::Times(all) => all.iter().for_each(|time| push(time.map(Cell::Time))),
         Column::Categories(all) => texts.extend(all.levels(), all.iter()),
     }
@@ -229,10 +278,13 @@ fn words(column: &Column, is_kept: &[bool], rename: impl Fn(&str) -> String) -> 
 
 fn order(table: &Table, name: &str) -> Result<Vec<Option<i64>>, Problem> {
     // The bits of a float sort as it does, once those of a negative one are turned round.
-    let rank = |number: f64| number.to_bits().cast_signed() ^ if number < 0.0 { i64::MAX } else { 0 };
+    let rank =
+        |number: f64| number.to_bits().cast_signed() ^ if number < 0.0 { i64::MAX } else { 0 };
     match table.column(name) {
         Some(Column::Times(all)) => Ok(all.iter().collect()),
-        Some(Column::Numbers(all)) => Ok(all.iter().map(|it| it.is_finite().then(|| rank(it))).collect()),
+        Some(Column::Numbers(all)) => {
+            Ok(all.iter().map(|it| it.is_finite().then(|| rank(it))).collect())
+        }
         _ => Err(Problem::Unordered(name.into())),
     }
 }

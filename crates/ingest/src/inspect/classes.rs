@@ -25,7 +25,9 @@ impl Verdict {
     pub(crate) fn of(class: &str, schema: Option<&Schema>) -> Option<Self> {
         match &*class.to_lowercase() {
             "normal" | "benign" | "0" | "false" | "no" | "none" => Some(Self::Benign),
-            _ if schema.is_some_and(|schema| schema.harmless.contains(&class)) => Some(Self::Benign),
+            _ if schema.is_some_and(|schema| schema.harmless.contains(&class)) => {
+                Some(Self::Benign)
+            }
             "" | "-" | "?" | "n/a" | "nan" | "background" | "unknown" => Some(Self::Unlabelled),
             _ => None,
         }

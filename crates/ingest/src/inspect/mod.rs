@@ -10,8 +10,8 @@ use flowsift_flow::{MeterSettings, SettingsError};
 use flowsift_table::{Kind, Profile, Reader};
 
 use crate::content::Content;
-use crate::log::mapping::Mapping;
 use crate::log::Field;
+use crate::log::mapping::Mapping;
 use crate::schema::Schema;
 use crate::{Error, Inputs, Intake, Options, Problem, Warning, read_flows, source};
 pub use classes::{Class, Verdict};
@@ -129,5 +129,4 @@ impl Dataset {
         let input = source::name(path);
         Ok(Self { input, format, schema, uses: uses.collect(), profile, classes, flows })
     }
-
 }

@@ -6,7 +6,7 @@ pub mod text;
 use flowsift_ingest::Traffic;
 use flowsift_table::Kind;
 
-fn kind_name(kind: Kind) -> &'static str {
+pub(crate) fn kind_name(kind: Kind) -> &'static str {
     match kind {
         Kind::Number => "number",
         Kind::Category => "category",

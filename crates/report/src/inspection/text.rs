@@ -2,21 +2,21 @@
 
 use std::io::{self, Write};
 
-use flowsift_detect::words::{count, counted, list, percent};
+use flowsift_detect::words::{count, counted, list, number, percent};
 use flowsift_ingest::{Class, Dataset, Field, FlowRows, Inspection, Role, Traffic, Verdict};
 use flowsift_table::ColumnProfile;
 
 use super::{kind_name, traffic_format};
-use crate::{printable, summary};
+use crate::grid::{aligned, short, write_parts};
+use crate::summary;
 
-const LONGEST_TEXT: usize = 40;
 const MOST_EXAMPLES: usize = 3;
 
 pub fn write(out: &mut impl Write, found: &Inspection) -> io::Result<()> {
-    let parts: Vec<_> =
-        found.tables.iter().map(table).chain(found.traffic.iter().map(traffic)).collect();
-    let lines = parts.join(&String::new());
-    lines.iter().try_for_each(|line| writeln!(out, "{}", printable(line.trim_end())))
+    write_parts(
+        out,
+        found.tables.iter().map(table).chain(found.traffic.iter().map(traffic)).collect(),
+    )
 }
 
 fn traffic(traffic: &Traffic) -> Vec<String> {
@@ -61,7 +61,7 @@ fn table(dataset: &Dataset) -> Vec<String> {
             values(column),
         ]
     });
-    lines.extend(aligned([heading].into_iter().chain(rows).collect(), &[4]));
+    lines.extend(aligned([heading].into_iter().chain(rows), |column| column == 4));
 
     if !classes.is_empty() {
         lines.push(String::new());
@@ -75,7 +75,7 @@ fn table(dataset: &Dataset) -> Vec<String> {
                 about(class),
             ]
         });
-        lines.extend(aligned([heading].into_iter().chain(rows).collect(), &[1, 2]));
+        lines.extend(aligned([heading].into_iter().chain(rows), |column| matches!(column, 1 | 2)));
     }
     lines
 }
@@ -110,20 +110,6 @@ fn values(column: &ColumnProfile) -> String {
     }
 }
 
-/// Large numbers in full but without a fraction, and others to about six digits.
-fn number(value: f64) -> String {
-    let (sign, size) = (if value < 0.0 { "-" } else { "" }, value.abs());
-    match size {
-        1e15.. => format!("{value:.3e}"),
-        _ if size >= 1e3 || size.fract() == 0.0 => format!("{sign}{}", count(size.round() as u64)),
-        ..1e-4 => format!("{value:.1e}"),
-        _ => {
-            let decimals = (5.0 - size.log10().floor().max(-1.0)) as usize;
-            format!("{value:.decimals$}").trim_end_matches('0').trim_end_matches('.').into()
-        }
-    }
-}
-
 fn about(class: &Class) -> String {
     let spelled =
         class.labels.iter().take(MOST_EXAMPLES).map(|(label, _)| format!("'{}'", short(label)));
@@ -132,25 +118,4 @@ fn about(class: &Class) -> String {
     let parts: Vec<_> =
         class.verdict.map(Verdict::as_str).map(String::from).into_iter().chain(spelled).collect();
     parts.join(", ")
-}
-
-fn short(text: &str) -> String {
-    let shown = printable(text);
-    match shown.char_indices().nth(LONGEST_TEXT) {
-        Some((end, _)) => format!("{}...", &shown[..end]),
-        None => shown,
-    }
-}
-
-/// Columns that are empty throughout take no room.
-fn aligned<const N: usize>(rows: Vec<[String; N]>, to_the_right: &[usize]) -> Vec<String> {
-    let widths: [usize; N] = std::array::from_fn(|index| {
-        rows.iter().map(|row| row[index].chars().count()).max().unwrap_or(0)
-    });
-    let cell = |(index, text): (usize, &String)| match widths[index] {
-        0 => String::new(),
-        width if to_the_right.contains(&index) => format!("  {text:>width$}"),
-        width => format!("  {text:<width$}"),
-    };
-    rows.iter().map(|row| row.iter().enumerate().map(cell).collect()).collect()
 }

@@ -135,9 +135,9 @@ impl Grid {
 
 /// Some consecutive rows of a file.
 pub struct Rows<'a> {
- pub(crate) grid: &'a Grid,
- /// Where the grid has each column that was asked for.
- pub(crate) places: Vec<Option<usize>>,
+    pub(crate) grid: &'a Grid,
+    /// Where the grid has each column that was asked for.
+    pub(crate) places: Vec<Option<usize>>,
 }
 
 impl<'a> Rows<'a> {

@@ -94,7 +94,7 @@ impl Reader {
         let wanted = Wanted { names, positions, takes_new: false, is_sample: false };
         let Opened { source, mut remarks, .. } = self.opened;
         let parse = |grid: &Grid| parse(Rows { grid, places: (0..grid.width).map(Some).collect() });
- remarks.merge(pipeline::run(source, wanted, parse, take)?);
+        remarks.merge(pipeline::run(source, wanted, parse, take)?);
         Ok(remarks)
     }
 

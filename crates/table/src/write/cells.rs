@@ -6,11 +6,7 @@
 /// value, and none pays for printing floats. `PLACES` is at most 3; with 0 the column is an integer.
 pub trait Cells {
     fn number<const PLACES: u32>(&mut self, name: &str, value: Option<u64>);
-    fn numbers<const PLACES: u32>(
-        &mut self,
-        name: &str,
-        values: Option<impl Iterator<Item = u64>>,
-    );
+    fn numbers<const PLACES: u32>(&mut self, name: &str, values: Option<impl Iterator<Item = u64>>);
     /// With the fewest digits that give it back. NaN and the infinities are missing values.
     fn real(&mut self, name: &str, value: f32);
     /// Nanoseconds since the Unix epoch.
@@ -18,12 +14,7 @@ pub trait Cells {
     fn text(&mut self, name: &str, value: Option<&str>);
     /// Text that the program makes itself, which `push` appends. It must be ASCII that starts
     /// with a letter, digit or colon, and has no quote, backslash, comma or control character.
-    fn token<T>(
-        &mut self,
-        name: &str,
-        value: Option<T>,
-        push: impl FnOnce(&mut Vec<u8>, T),
-    );
+    fn token<T>(&mut self, name: &str, value: Option<T>, push: impl FnOnce(&mut Vec<u8>, T));
 }
 
 /// The columns of a table. Every row must give the same columns in the same order.

@@ -60,7 +60,15 @@ impl Cells for Fields<'_> {
     fn text(&mut self, _: &str, value: Option<&str>) {
         let Some(text) = value else { return self.0.push(b',') };
         // A spreadsheet would run text that starts like a formula.
-        let guard = if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { "'" } else { "" };
+        let is_number = || {
+            text.strip_prefix('-')
+                .is_some_and(|rest| rest.parse::<u64>().is_ok() && !rest.starts_with('+'))
+        };
+        let guard = if text.starts_with(['=', '+', '-', '@', '\t', '\r']) && !is_number() {
+            "'"
+        } else {
+            ""
+        };
         let needs_quotes = text
             .bytes()
             .fold(false, |found, byte| found | matches!(byte, b',' | b'"' | b'\n' | b'\r'));

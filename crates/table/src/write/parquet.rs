@@ -115,12 +115,7 @@ impl Cells for Columns {
         self.token(name, value, |out, text| out.extend_from_slice(text.as_bytes()));
     }
 
-    fn token<T>(
-        &mut self,
-        name: &str,
-        value: Option<T>,
-        push: impl FnOnce(&mut Vec<u8>, T),
-    ) {
+    fn token<T>(&mut self, name: &str, value: Option<T>, push: impl FnOnce(&mut Vec<u8>, T)) {
         let column = self.next(name, Kind::Text, false);
         column.definitions.push(value.is_some().into());
         if let Some(value) = value {

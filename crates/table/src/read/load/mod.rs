@@ -73,7 +73,12 @@ impl Reader {
             && self.opened.sample.column(column).take(SAMPLE_ROWS).any(is_hundredth)
     }
 
-    fn read_all<T: Send>(self, plan: &Plan, keeps_values: bool, also: impl Fn(&Grid) -> T + Sync) -> Result<(Table, Vec<T>), ReadError> {
+    fn read_all<T: Send>(
+        self,
+        plan: &Plan,
+        keeps_values: bool,
+        also: impl Fn(&Grid) -> T + Sync,
+    ) -> Result<(Table, Vec<T>), ReadError> {
         let shared = self.shared_evidence();
         let has_names = self.opened.has_header || self.names != self.opened.names;
         let recipes: Vec<_> = (self.censuses().iter().enumerate())
@@ -101,7 +106,10 @@ impl Reader {
         };
         let mut all = Gathered::new(&self.names, keeps_values);
         let mut others = Vec::new();
- let take = |(block, other)| { others.push(other); all.add(block, &recipes) };
+        let take = |(block, other)| {
+            others.push(other);
+            all.add(block, &recipes)
+        };
         remarks.merge(pipeline::run(source, Wanted::all(&own_names), parse, take)?);
         all.bad_rows.check(all.rows as u64)?;
 

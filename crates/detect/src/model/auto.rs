@@ -1,0 +1,116 @@
+//! The default method's settings, and its trees: one set tells attacks from normal rows, and
+//! another names them.
+
+use flowsift_learn::{Boost, BoostParams, Classifier, Error, Labelled, Matrix};
+use serde::{Deserialize, Serialize};
+
+/// Below this chance of an attack, naming it would only cost time.
+const WORTH_NAMING: f32 = 0.01;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct AutoParams {
+    pub trees: usize,
+    pub depth: usize,
+    pub rate: f64,
+    /// From 0 to 1: how far small classes are weighted up to match large ones.
+    pub balance: f64,
+    /// How many of the nearest normal rows a row's distance is averaged over.
+    pub neighbours: usize,
+    /// The most normal rows to keep.
+    pub normal_rows: usize,
+    pub seed: u64,
+}
+
+impl Default for AutoParams {
+    fn default() -> Self {
+        Self {
+            trees: 200,
+            depth: 6,
+            rate: 0.1,
+            balance: 0.5,
+            neighbours: 5,
+            normal_rows: 50_000,
+            seed: 0,
+        }
+    }
+}
+
+impl AutoParams {
+    pub fn validate(&self) -> Result<(), Error> {
+        flowsift_learn::check_count("neighbours", self.neighbours, 1, 1000)?;
+        flowsift_learn::check_count("normal_rows", self.normal_rows, 1, 10_000_000)?;
+        self.boosting().validate()
+    }
+
+    /// The first class is set against all the others.
+    pub fn fit(&self, labelled: &Labelled<'_>) -> Result<Staged, Error> {
+        let (rows, classes, sizes) = (labelled.rows(), labelled.classes(), labelled.class_sizes());
+        let is_attack: Vec<u32> = classes.iter().map(|&class| class.min(1)).collect();
+        // By the attack's own class, so that a rare one is not drowned by a common one.
+        let weights: Vec<f32> =
+            sizes.iter().map(|&size| (size as f64).powf(-self.balance) as f32).collect();
+        let total: f64 = classes.iter().map(|&class| f64::from(weights[class as usize])).sum();
+        let scale = (classes.len() as f64 / total) as f32;
+        let weights: Vec<f32> =
+            classes.iter().map(|&class| weights[class as usize] * scale).collect();
+        let unbalanced = BoostParams { balance: 0.0, ..self.boosting() };
+        let detector = unbalanced.fit_weighted(&Labelled::new(rows, &is_attack, 2)?, &weights)?;
+
+        let attacks: Vec<usize> = (0..classes.len()).filter(|&row| classes[row] > 0).collect();
+        let names: Vec<u32> = attacks.iter().map(|&row| classes[row] - 1).collect();
+        // It has a tree for each class in every round, and an easier task.
+        let naming = BoostParams {
+            trees: self.trees.div_ceil(4),
+            rate: (self.rate * 3.0).min(1.0),
+            ..self.boosting()
+        };
+        let namer = naming.fit(&Labelled::new(&rows.select(&attacks), &names, sizes.len() - 1)?)?;
+        Ok(Staged { detector, namer })
+    }
+
+    pub fn boosting(&self) -> BoostParams {
+        let Self { trees, depth, rate, balance, seed, .. } = *self;
+        BoostParams { trees, depth, rate, balance, seed, ..BoostParams::default() }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Staged {
+    detector: Boost,
+    namer: Boost,
+}
+
+impl Classifier for Staged {
+    fn columns(&self) -> usize {
+        self.detector.columns()
+    }
+
+    fn class_count(&self) -> usize {
+        1 + self.namer.class_count()
+    }
+
+    fn probabilities(&self, rows: &Matrix) -> Result<Matrix, Error> {
+        let detected = self.detector.probabilities(rows)?;
+        if detected.columns() != 2 {
+            return Err(Error::DamagedModel("its detector has other than two classes"));
+        }
+        let is_suspect = |row: usize| detected.row(row)[1] >= WORTH_NAMING;
+        let suspects: Vec<usize> = (0..rows.rows()).filter(|&row| is_suspect(row)).collect();
+        let named = self.namer.probabilities(&rows.select(&suspects))?;
+        let (mut named, even) =
+            (named.iter_rows(), vec![1.0 / named.columns() as f32; named.columns()]);
+        let mut shares = Vec::with_capacity(rows.rows() * self.class_count());
+        for (row, chances) in detected.iter_rows().enumerate() {
+            let names = is_suspect(row).then(|| named.next()).flatten().unwrap_or(&even);
+            shares.push(chances[0]);
+            shares.extend(names.iter().map(|share| share * chances[1]));
+        }
+        Matrix::new(self.class_count(), shares)
+    }
+
+    /// Why a row is an attack at all, which is what its score says.
+    fn contributions(&self, rows: &Matrix, classes: &[u32]) -> Result<Matrix, Error> {
+        let is_attack: Vec<u32> = classes.iter().map(|&class| class.min(1)).collect();
+        self.detector.contributions(rows, &is_attack)
+    }
+}

@@ -1,0 +1,50 @@
+//! What models learn from, and what they judge.
+
+use flowsift_flow::Flow;
+use flowsift_table::Frame;
+
+/// Each list has an item for each row of `features`, or is empty.
+#[derive(Clone, Copy)]
+pub struct Data<'a> {
+    pub features: &'a Frame,
+    /// From [`Windows`](super::Windows), where the rows have addresses and times.
+    pub windows: Option<&'a Frame>,
+    pub flows: &'a [Option<Flow>],
+    pub ports: &'a [Option<u16>],
+    /// Only their order matters.
+    pub times: &'a [Option<i64>],
+}
+
+impl<'a> Data<'a> {
+    /// Features alone.
+    pub fn of(features: &'a Frame) -> Self {
+        Self { features, windows: None, flows: &[], ports: &[], times: &[] }
+    }
+
+    pub fn all_rows(&self) -> Vec<usize> {
+        (0..self.features.rows()).collect()
+    }
+
+    pub(super) fn flow(&self, row: usize) -> Option<&'a Flow> {
+        self.flows.get(row)?.as_ref()
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Truth<'a> {
+    pub classes: &'a [String],
+    /// If so, it is the first class.
+    pub has_benign: bool,
+    /// Each row's index into `classes`, if it has a label.
+    pub rows: &'a [Option<u32>],
+}
+
+impl Truth<'_> {
+    pub fn class(&self, row: usize) -> Option<u32> {
+        self.rows.get(row).copied().flatten().filter(|&class| (class as usize) < self.classes.len())
+    }
+
+    pub fn is_benign(&self, row: usize) -> bool {
+        self.has_benign && self.class(row) == Some(0)
+    }
+}

@@ -1,0 +1,44 @@
+//! Why a model cannot be trained or used.
+
+use super::METHODS;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ModelError {
+    #[error("there is no method '{0}'; they are {names}", names = METHODS.map(|method| method.name).join(", "))]
+    NoMethod(String),
+    #[error("{method} has no setting '{key}'; it has {known}")]
+    NoSetting { method: &'static str, key: String, known: String },
+    #[error("'{value}' is no value for {key}: {cause}")]
+    BadSetting { key: String, value: String, cause: String },
+    #[error(transparent)]
+    Learning(#[from] flowsift_learn::Error),
+    #[error("there are no rows to learn from")]
+    NoRows,
+    #[error("no row has a label; to take all rows as normal, leave the labels out with --ignore")]
+    NoLabelledRows,
+    #[error(
+        "{0} needs labels, from --label, --label-folders or --label-rules; without them, the \
+        method auto learns what is normal"
+    )]
+    NeedsLabels(&'static str),
+    #[error(
+        "{purpose} needs a benign class, and none of {classes} is known as one; name it with --benign"
+    )]
+    NeedsBenign { purpose: &'static str, classes: String },
+    #[error("there are no normal rows to set the threshold on")]
+    NoNormalRows,
+    #[error("no column is left to learn from; `flowsift inspect` shows what each is taken for")]
+    NoFeatures,
+    #[error(
+        "the features make {columns} columns of {rows} rows, past the limit of {most_columns} columns \
+        and {most_cells} cells; leave some out with --ignore, or lower --set categories"
+    )]
+    TooLarge { columns: usize, rows: usize, most_columns: usize, most_cells: u64 },
+    #[error("the model needs a column '{name}' of {kind}")]
+    MissingColumn { name: String, kind: &'static str },
+    #[error(
+        "the model looks at each host's recent flows, and these rows lack the addresses or times for \
+        that; name them with --map, or train with --set windows=false"
+    )]
+    NeedsWindows,
+}

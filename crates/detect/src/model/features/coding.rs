@@ -1,0 +1,184 @@
+//! How one column becomes columns of numbers.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashMap};
+
+use flowsift_flow::{Nanos, SECOND};
+use flowsift_table::{Kind, Series, Words};
+use serde::{Deserialize, Serialize};
+
+const HOUR: Nanos = 3600 * SECOND;
+/// This share of the normal rows lies below the usual range, and as many above.
+const UNUSUAL_SHARE: f64 = 0.05;
+/// Plenty for finding that range.
+const MOST_SAMPLED: usize = 20_000;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Coding {
+    /// As it is. The usual range is missing where no normal row had a value.
+    Number { usual: Option<[f32; 2]> },
+    /// A column of 0 or 1 for each level, and one for all others. A gap is 0 in all.
+    Category { levels: Vec<Level>, is_cased: bool },
+    /// The hour and the day of the week. The date itself would only say which rows are newer.
+    Time { usual_hours: Option<[f32; 2]> },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Level {
+    pub text: String,
+    /// Of the normal rows.
+    pub share: f32,
+}
+
+pub enum Source<'a> {
+    Numbers(&'a [f32]),
+    /// With the place of each of its own levels.
+    Categories(&'a Words, Vec<usize>),
+    Times(&'a [Option<Nanos>]),
+}
+
+impl Coding {
+    pub fn fit(series: &Series, rows: &[usize], normal: &[usize], most_levels: usize) -> Self {
+        match series {
+            Series::Numbers(all) => {
+                Self::Number { usual: usual_range(normal, |row| all.get(row).copied()) }
+            }
+            Series::Categories(words) => categories(words, rows, normal, most_levels),
+            Series::Times(all) => Self::Time {
+                usual_hours: usual_range(normal, |row| all.get(row).copied()?.map(hour)),
+            },
+        }
+    }
+
+    pub fn kind(&self) -> Kind {
+        match self {
+            Self::Number { .. } => Kind::Number,
+            Self::Category { .. } => Kind::Category,
+            Self::Time { .. } => Kind::Time,
+        }
+    }
+
+    pub fn width(&self) -> usize {
+        match self {
+            Self::Number { .. } => 1,
+            Self::Category { levels, .. } => levels.len() + 1,
+            Self::Time { .. } => 2,
+        }
+    }
+
+    pub fn column_names(&self, name: &str) -> Vec<String> {
+        match self {
+            Self::Number { .. } => vec![name.into()],
+            Self::Category { levels, .. } => {
+                let texts = levels.iter().map(|level| &*level.text).chain(["(other)"]);
+                texts.map(|text| format!("{name}={text}")).collect()
+            }
+            Self::Time { .. } => vec![format!("{name} (hour)"), format!("{name} (weekday)")],
+        }
+    }
+
+    /// `None` if the column is of another kind.
+    pub fn bind<'a>(&self, series: &'a Series) -> Option<Source<'a>> {
+        match (self, series) {
+            (Self::Number { .. }, Series::Numbers(all)) => Some(Source::Numbers(all)),
+            (Self::Time { .. }, Series::Times(all)) => Some(Source::Times(all)),
+            (Self::Category { levels, is_cased }, Series::Categories(words)) => {
+                let known: HashMap<_, _> =
+                    levels.iter().map(|it| folded(&it.text, *is_cased)).zip(0..).collect();
+                let place =
+                    |text| known.get(&folded(text, *is_cased)).copied().unwrap_or(levels.len());
+                Some(Source::Categories(words, words.levels().map(place).collect()))
+            }
+            _ => None,
+        }
+    }
+}
+
+impl Source<'_> {
+    /// Fills each row's cells, which are 0 at first.
+    pub fn encode<'a>(&self, rows: &[usize], cells: impl Iterator<Item = &'a mut [f32]>) {
+        let rows = rows.iter().copied().zip(cells);
+        match self {
+            Self::Numbers(all) => {
+                rows.for_each(|(row, cells)| cells[0] = all.get(row).copied().unwrap_or(f32::NAN))
+            }
+            Self::Categories(words, places) => rows.for_each(|(row, cells)| {
+                words.code(row).into_iter().for_each(|code| cells[places[code as usize]] = 1.0);
+            }),
+            Self::Times(all) => rows.for_each(|(row, cells)| {
+                let time = all.get(row).copied().flatten();
+                cells.copy_from_slice(
+                    &time.map_or([f32::NAN; 2], |time| [hour(time), weekday(time) as f32]),
+                );
+            }),
+        }
+    }
+}
+
+/// In UTC, with its fraction.
+pub fn hour(time: Nanos) -> f32 {
+    (time.rem_euclid(24 * HOUR) as f64 / HOUR as f64) as f32
+}
+
+/// From 0, which is Monday.
+pub fn weekday(time: Nanos) -> usize {
+    (time.div_euclid(24 * HOUR) + 3).rem_euclid(7) as usize
+}
+
+fn usual_range(normal: &[usize], value: impl Fn(usize) -> Option<f32>) -> Option<[f32; 2]> {
+    let sample = normal.iter().step_by(normal.len().div_ceil(MOST_SAMPLED).max(1));
+    let mut values: Vec<f32> =
+        sample.filter_map(|&row| value(row)).filter(|it| it.is_finite()).collect();
+    values.sort_unstable_by(f32::total_cmp);
+    let outside = (values.len() as f64 * UNUSUAL_SHARE) as usize;
+    Some([*values.get(outside)?, values[values.len() - 1 - outside]])
+}
+
+/// The commonest levels come first.
+fn categories(words: &Words, rows: &[usize], normal: &[usize], most: usize) -> Coding {
+    let count = |rows: &[usize]| {
+        let mut counts = vec![0_usize; words.levels().len()];
+        rows.iter().filter_map(|&row| words.code(row)).for_each(|code| counts[code as usize] += 1);
+        counts
+    };
+    let seen = || {
+        words
+            .levels()
+            .zip(count(rows).into_iter().zip(count(normal)))
+            .filter(|(_, (rows, _))| *rows > 0)
+    };
+    // In codes such as Zeek's "ShADad", a letter's case has a meaning.
+    let is_cased = seen().filter(|(text, _)| is_code(text)).count() * 4 > seen().count();
+    let mut merged = BTreeMap::<_, (&str, usize, usize)>::new();
+    for (text, (rows, normal)) in seen() {
+        let entry = merged.entry(folded(text, is_cased)).or_insert((text, 0, 0));
+        *entry = (entry.0, entry.1 + rows, entry.2 + normal);
+    }
+    let mut merged: Vec<_> = merged.into_values().collect();
+    merged.sort_by_key(|&(_, rows, _)| std::cmp::Reverse(rows));
+    let level = |(text, _, rows): (&str, _, usize)| Level {
+        text: text.into(),
+        share: rows as f32 / normal.len() as f32,
+    };
+    Coding::Category { levels: merged.into_iter().take(most).map(level).collect(), is_cased }
+}
+
+/// Whether it goes from lower case to upper, and then stays there for a while or ends.
+fn is_code(text: &str) -> bool {
+    let letters = text.as_bytes();
+    (1..letters.len()).any(|at| {
+        letters[at - 1].is_ascii_lowercase()
+            && letters[at].is_ascii_uppercase()
+            && letters.get(at + 1).is_none_or(u8::is_ascii_uppercase)
+    })
+}
+
+fn folded(text: &str, is_cased: bool) -> Cow<'_, str> {
+    match text.strip_suffix(".0") {
+        // pandas writes whole numbers so in a column that has gaps.
+        Some(whole) if whole.parse::<i64>().is_ok() => whole.into(),
+        _ if is_cased => text.into(),
+        _ => text.to_lowercase().into(),
+    }
+}

@@ -1,0 +1,204 @@
+//! From named columns of any kind to a matrix, and back to words.
+
+mod coding;
+mod windows;
+mod wording;
+
+use std::ops::Range;
+
+use flowsift_learn::Matrix;
+use flowsift_table::{Frame, Kind, Series};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::{Data, FeatureDescription, ModelError};
+use crate::Reason;
+use coding::{Coding, Source};
+pub use windows::{WindowValues, Windows};
+use wording::Subject;
+
+const MOST_COLUMNS: usize = 20_000;
+/// 16 GB.
+const MOST_CELLS: u64 = 4_000_000_000;
+const ROWS_PER_TASK: usize = 256;
+/// With values in this share of the training rows, a column is expected to have some.
+const NEARLY_ALL: f32 = 0.9;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Encoder {
+    features: Vec<Feature>,
+    /// The input's columns are those of the flow record, and so have known units.
+    knows_units: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Feature {
+    name: String,
+    is_window: bool,
+    /// The share of training rows that had a value.
+    filled: f32,
+    coding: Coding,
+}
+
+/// An encoder that has found its columns.
+pub struct Bound<'a> {
+    encoder: &'a Encoder,
+    sources: Vec<Source<'a>>,
+}
+
+impl Encoder {
+    /// Categories are taken from `rows`, and what is usual from `normal`. A column without any
+    /// value is left out.
+    pub fn fit(
+        data: &Data<'_>,
+        rows: &[usize],
+        normal: &[usize],
+        categories: usize,
+    ) -> Result<Self, ModelError> {
+        let windows =
+            data.windows.map_or(&[][..], Frame::columns).iter().map(|column| (column, true));
+        let columns: Vec<_> =
+            data.features.columns().iter().map(|column| (column, false)).chain(windows).collect();
+        let feature = |&((name, series), is_window): &(&(String, Series), bool)| {
+            let filled = rows.iter().filter(|&&row| series.has_value(row)).count() as f32
+                / rows.len() as f32;
+            let coding = (filled > 0.0).then(|| Coding::fit(series, rows, normal, categories))?;
+            Some(Feature { name: name.clone(), is_window, filled, coding })
+        };
+        let encoder =
+            Self { features: columns.par_iter().filter_map(feature).collect(), knows_units: false };
+        match (encoder.width(), rows.len()) {
+            (0, _) => Err(ModelError::NoFeatures),
+            (columns, rows)
+                if columns > MOST_COLUMNS || columns as u64 * rows as u64 > MOST_CELLS =>
+            {
+                Err(ModelError::TooLarge {
+                    columns,
+                    rows,
+                    most_columns: MOST_COLUMNS,
+                    most_cells: MOST_CELLS,
+                })
+            }
+            _ => Ok(encoder),
+        }
+    }
+
+    pub fn of_flows(self, knows_units: bool) -> Self {
+        Self { knows_units, ..self }
+    }
+
+    pub fn is_whole(&self) -> bool {
+        (1..=MOST_COLUMNS).contains(&self.width())
+    }
+
+    /// The columns of the matrix.
+    pub fn width(&self) -> usize {
+        self.features.iter().map(|feature| feature.coding.width()).sum()
+    }
+
+    pub fn columns(&self) -> Vec<(String, Kind)> {
+        let own = self.features.iter().filter(|feature| !feature.is_window);
+        own.map(|feature| (feature.name.clone(), feature.coding.kind())).collect()
+    }
+
+    pub fn uses_windows(&self) -> bool {
+        self.features.iter().any(|feature| feature.is_window)
+    }
+
+    pub fn emptied_columns(&self, frame: &Frame) -> Vec<String> {
+        let is_empty = |series: &Series| {
+            frame.rows() > 0 && !(0..frame.rows()).any(|row| series.has_value(row))
+        };
+        let is_emptied =
+            |it: &&Feature| it.filled >= NEARLY_ALL && frame.column(&it.name).is_some_and(is_empty);
+        self.features.iter().filter(is_emptied).map(|feature| feature.name.clone()).collect()
+    }
+
+    pub fn bind<'a>(&'a self, data: &Data<'a>) -> Result<Bound<'a>, ModelError> {
+        let source = |feature: &'a Feature| {
+            let frame = if feature.is_window {
+                data.windows.ok_or(ModelError::NeedsWindows)?
+            } else {
+                data.features
+            };
+            frame.column(&feature.name).and_then(|series| feature.coding.bind(series)).ok_or_else(
+                || {
+                    let kind = ["numbers", "categories", "times"][feature.coding.kind() as usize];
+                    ModelError::MissingColumn { name: feature.name.clone(), kind }
+                },
+            )
+        };
+        Ok(Bound {
+            encoder: self,
+            sources: self.features.iter().map(source).collect::<Result<_, _>>()?,
+        })
+    }
+
+    /// Adds up the values of each feature's columns.
+    pub fn by_feature(&self, row: &[f32]) -> Vec<f64> {
+        let sum = |columns: Range<usize>| row[columns].iter().copied().map(f64::from).sum();
+        self.places().map(sum).collect()
+    }
+
+    /// A name for each column of the matrix, such as `service=http`.
+    pub fn column_names(&self) -> Vec<String> {
+        self.features
+            .iter()
+            .flat_map(|feature| feature.coding.column_names(&feature.name))
+            .collect()
+    }
+
+    pub fn describe(&self) -> Vec<FeatureDescription> {
+        let describe = |feature: &Feature| FeatureDescription {
+            name: feature.name.clone(),
+            kind: feature.coding.kind(),
+            is_window: feature.is_window,
+            usual: self.subject(feature, &[]).usual(&feature.coding),
+        };
+        self.features.iter().map(describe).collect()
+    }
+
+    fn places(&self) -> impl Iterator<Item = Range<usize>> {
+        self.features.iter().scan(0, |end, feature| {
+            let start = std::mem::replace(end, *end + feature.coding.width());
+            Some(start..*end)
+        })
+    }
+
+    fn subject<'a>(&self, feature: &'a Feature, aliases: &'a [(String, String)]) -> Subject<'a> {
+        let alias = aliases.iter().find(|(own, _)| *own == feature.name);
+        let name = alias.map_or(&feature.name, |(_, alias)| alias);
+        Subject::new(&feature.name, name, feature.is_window, self.knows_units)
+    }
+}
+
+impl Bound<'_> {
+    pub fn encode(&self, rows: &[usize]) -> Result<Matrix, ModelError> {
+        let width = self.encoder.width();
+        let mut values = vec![0.0; rows.len() * width];
+        let tasks =
+            values.par_chunks_mut(ROWS_PER_TASK * width).zip(rows.par_chunks(ROWS_PER_TASK));
+        tasks.for_each(|(values, rows)| {
+            for (source, place) in self.sources.iter().zip(self.encoder.places()) {
+                let cells = values.chunks_exact_mut(width).map(|row| &mut row[place.clone()]);
+                source.encode(rows, cells);
+            }
+        });
+        Ok(Matrix::new(width, values)?)
+    }
+
+    /// `is_alarm` says whether the feature speaks for suspicion, or else for an ordinary class.
+    pub fn reason(
+        &self,
+        feature: usize,
+        row: usize,
+        weight: f64,
+        is_alarm: bool,
+        aliases: &[(String, String)],
+    ) -> Reason {
+        let (source, feature) = (&self.sources[feature], &self.encoder.features[feature]);
+        let reason =
+            self.encoder.subject(feature, aliases).reason(&feature.coding, source, row, is_alarm);
+        Reason { contribution: weight, ..reason }
+    }
+}

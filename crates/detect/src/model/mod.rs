@@ -1,0 +1,147 @@
+//! Trained models: features, the recipes, reasons, and the model file.
+//!
+//! A [`Recipe`] names a method and its settings. [`Model::train`] fits it to some rows of
+//! [`Data`], and the model then judges any rows with the same columns. It has up to three parts: a
+//! classifier, a measure of distance from normal rows, and an alarm that holds the two to a budget
+//! of false alarms.
+
+mod alarm;
+mod auto;
+mod data;
+mod description;
+mod error;
+mod features;
+mod file;
+mod giveaway;
+mod methods;
+mod novelty;
+mod recipe;
+mod recollection;
+mod scoring;
+mod suspects;
+mod training;
+
+use flowsift_flow::MeterSettings;
+use flowsift_table::Kind;
+use serde::{Deserialize, Serialize};
+
+use alarm::Alarm;
+pub use alarm::Budget;
+pub use data::{Data, Truth};
+pub use description::{Component, Description, FeatureDescription, Projection};
+pub use error::ModelError;
+use features::Encoder;
+pub use features::{WindowValues, Windows};
+pub use file::{FileError, is_model};
+pub use giveaway::{Giveaway, giveaways};
+use methods::Learner;
+pub use methods::{METHODS, Method};
+use novelty::Novelty;
+pub use recipe::Recipe;
+use recollection::Recollection;
+pub use recollection::Shortcut;
+pub use scoring::{Judgement, Judgements, Parts};
+pub use suspects::{News, RowIncident, Suspects, row_incidents};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Model {
+    method: String,
+    /// Each with its value as `--set` takes it.
+    settings: Vec<(String, String)>,
+    /// The version of flowsift that trained it.
+    trained_by: String,
+    reading: Reading,
+    classes: Classes,
+    encoder: Encoder,
+    classifier: Option<Learner>,
+    novelty: Option<Novelty>,
+    alarm: Option<Alarm>,
+    recollection: Recollection,
+}
+
+/// How the training rows were read, so that new ones can be read the same way.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Reading {
+    /// The features are those of the flow record, and not a table's own columns.
+    pub is_of_flows: bool,
+    pub meter: MeterSettings,
+    pub label_column: Option<String>,
+    pub has_label_folders: bool,
+    /// The classes that the user called benign.
+    pub benign: Option<Vec<String>>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Classes {
+    pub names: Vec<String>,
+    /// How many training rows each had.
+    pub rows: Vec<u64>,
+    /// If so, it is the first.
+    pub has_benign: bool,
+    /// All attacks are one class.
+    pub is_binary: bool,
+    /// What a row unlike any class is called. Its index follows those of the classes.
+    pub stranger: String,
+}
+
+impl Classes {
+    pub fn stranger_index(&self) -> u32 {
+        self.names.len() as u32
+    }
+
+    pub fn name(&self, class: u32) -> &str {
+        self.names.get(class as usize).unwrap_or(&self.stranger)
+    }
+}
+
+impl Model {
+    pub fn method(&self) -> &str {
+        &self.method
+    }
+
+    pub fn reading(&self) -> &Reading {
+        &self.reading
+    }
+
+    pub fn classes(&self) -> &Classes {
+        &self.classes
+    }
+
+    /// The columns that it needs of an input.
+    pub fn columns(&self) -> Vec<(String, Kind)> {
+        self.encoder.columns()
+    }
+
+    /// Whether it needs [`Data::windows`].
+    pub fn uses_windows(&self) -> bool {
+        self.encoder.uses_windows()
+    }
+
+    pub fn budget(&self) -> Option<Budget> {
+        self.alarm.as_ref().map(Alarm::budget)
+    }
+
+    /// The columns that nearly all training rows had a value in, and no row of `data` has.
+    pub fn emptied_columns(&self, data: &Data<'_>) -> Vec<String> {
+        self.encoder.emptied_columns(data.features)
+    }
+
+    /// Whether the parts of a stored model fit together.
+    fn is_whole(&self) -> bool {
+        let (width, classes) = (self.encoder.width(), self.classes.names.len());
+        let fits = |learner: &Learner| {
+            learner.classifier().columns() == width && learner.classifier().class_count() == classes
+        };
+        self.encoder.is_whole()
+            && classes > 0
+            && self.classes.rows.len() == classes
+            && (self.classifier.is_some() || self.novelty.is_some())
+            && self.classifier.as_ref().is_none_or(fits)
+            && self.novelty.as_ref().is_none_or(|novelty| novelty.is_whole(width))
+            && self
+                .alarm
+                .as_ref()
+                .map_or(self.novelty.is_none(), |it| it.is_whole(self.part_count()))
+            && self.recollection.is_whole(classes)
+    }
+}

@@ -1,0 +1,118 @@
+//! A method with its settings.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::methods::{Params, fields, with_defaults};
+use super::{METHODS, Method, ModelError};
+
+const SEED: &str = "seed";
+const AUTO_BUDGET: f64 = 0.015;
+
+#[derive(Clone, Debug)]
+pub struct Recipe {
+    pub(super) method: Method,
+    given: Map<String, Value>,
+    pub seed: u64,
+    /// All attacks are one class.
+    pub is_binary: bool,
+    /// The share of normal rows that may raise an alarm. Only `auto` has one unless it is given.
+    pub false_alarms: Option<f64>,
+}
+
+/// The settings that every method has.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Common {
+    /// Whether to use each host's recent flows, where they are known. `auto` does by default.
+    pub windows: Option<bool>,
+    /// How many of a column's commonest categories are told apart.
+    pub categories: u16,
+}
+
+impl Default for Common {
+    fn default() -> Self {
+        Self { windows: None, categories: 100 }
+    }
+}
+
+impl Recipe {
+    pub fn new(name: &str) -> Result<Self, ModelError> {
+        let wanted = name.trim().to_lowercase().replace('_', "-");
+        let method = METHODS.into_iter().find(|method| method.name == wanted);
+        let method = method.ok_or_else(|| ModelError::NoMethod(name.into()))?;
+        let mut recipe =
+            Self { method, given: Map::new(), seed: 0, is_binary: false, false_alarms: None };
+        recipe.false_alarms = recipe.is_auto().then_some(AUTO_BUDGET);
+        Ok(recipe)
+    }
+
+    pub fn name(&self) -> &'static str {
+        self.method.name
+    }
+
+    /// `value` is a number, a word, `true`, `false`, or `default` where the method then decides.
+    pub fn set(&mut self, key: &str, value: &str) -> Result<(), ModelError> {
+        let key = key.trim().to_lowercase().replace('-', "_");
+        let known: Vec<_> =
+            self.settings().into_iter().map(|(key, _)| key).filter(|key| key != SEED).collect();
+        if !known.contains(&key) {
+            return Err(ModelError::NoSetting {
+                method: self.name(),
+                key,
+                known: known.join(", "),
+            });
+        }
+        let text = value.trim().to_lowercase();
+        let mut changed = self.clone();
+        match (&*text, text.parse::<u64>(), text.parse::<f64>()) {
+            ("default", ..) => changed.given.remove(&key),
+            ("true" | "yes" | "on", ..) => changed.given.insert(key.clone(), true.into()),
+            ("false" | "no" | "off", ..) => changed.given.insert(key.clone(), false.into()),
+            (_, Ok(whole), _) => changed.given.insert(key.clone(), whole.into()),
+            (_, _, Ok(number)) if number.is_finite() => {
+                changed.given.insert(key.clone(), number.into())
+            }
+            _ => changed.given.insert(key.clone(), text.clone().into()),
+        };
+        let (_, params) = changed.parts().map_err(|cause| {
+            // Serde names Rust's types.
+            let cause =
+                cause.to_string().replace("usize", "a whole number").replace("f64", "a number");
+            ModelError::BadSetting {
+                key,
+                value: value.into(),
+                cause: cause.replace("u16", "up to 65,535"),
+            }
+        })?;
+        params.validate()?;
+        *self = changed;
+        Ok(())
+    }
+
+    /// Each setting with its value, as [`set`](Self::set) takes it.
+    pub fn settings(&self) -> Vec<(String, String)> {
+        let Ok((common, params)) = self.parts() else { return Vec::new() };
+        let shown = |(key, value): (String, Value)| match value {
+            Value::Null => (key, "default".into()),
+            Value::String(word) => (key, word),
+            other => (key, other.to_string()),
+        };
+        fields(&params).into_iter().chain(fields(&common)).map(shown).collect()
+    }
+
+    /// Whether it uses each host's recent flows where they are known, and whether that was asked for.
+    pub fn windows(&self) -> (bool, bool) {
+        let chosen = self.parts().ok().and_then(|(common, _)| common.windows);
+        (chosen.unwrap_or(self.is_auto()), chosen.is_some())
+    }
+
+    pub(super) fn parts(&self) -> serde_json::Result<(Common, Params)> {
+        let mut given = self.given.clone();
+        given.insert(SEED.into(), self.seed.into());
+        Ok((with_defaults(given.clone())?, (self.method.params)(given)?))
+    }
+
+    fn is_auto(&self) -> bool {
+        matches!(self.parts(), Ok((_, Params::Auto(_))))
+    }
+}

@@ -1,0 +1,179 @@
+//! Fitting a model, and setting its threshold.
+
+use flowsift_learn::{Labelled, splits};
+
+use super::methods::{Learner, Params};
+use super::{
+    Alarm, Classes, Data, Encoder, Model, ModelError, Novelty, Reading, Recipe, Recollection, Truth,
+};
+use crate::words::list;
+
+/// One normal row in this many is kept from the model, to set its threshold on.
+const HELD_BACK_ONE_IN: usize = 5;
+/// Enough for a budget of 1 in 10,000.
+const MOST_HELD_BACK: usize = 50_000;
+/// Rows that have times are held back in this many stretches.
+const STRETCHES: usize = 5;
+
+impl Model {
+    /// Learns from these `rows` alone. Without labels, they are all taken as normal.
+    pub fn train(
+        recipe: &Recipe,
+        data: &Data<'_>,
+        truth: Option<&Truth<'_>>,
+        rows: &[usize],
+        reading: Reading,
+    ) -> Result<Self, ModelError> {
+        let (common, params) =
+            recipe.parts().map_err(|_| ModelError::NoMethod(recipe.name().into()))?;
+        recipe.false_alarms.map(Alarm::check).transpose()?;
+        let auto = if let Params::Auto(auto) = &params { Some(auto) } else { None };
+        if truth.is_none() && auto.is_none() {
+            return Err(ModelError::NeedsLabels(recipe.name()));
+        }
+        let (classes, labelled) = number_classes(truth, rows, recipe.is_binary)?;
+        if recipe.false_alarms.is_some() && auto.is_none() && !classes.has_benign {
+            return Err(classes.lack_benign("a budget of false alarms"));
+        }
+
+        // Without a benign class, what is normal is to be of any class.
+        let is_normal = |class: u32| class == 0 || !classes.has_benign;
+        let normal: Vec<usize> =
+            labelled.iter().filter(|it| is_normal(it.1)).map(|it| it.0).collect();
+        let mut held_back = match recipe.false_alarms {
+            Some(_) => hold_back(&normal, data.times, recipe.seed),
+            None => Vec::new(),
+        };
+        let is_free = |row: &usize| held_back.binary_search(row).is_err();
+        // Where the threshold is on distances alone, the classifier may see every row.
+        let (fitted, fitted_classes): (Vec<usize>, Vec<u32>) =
+            labelled.iter().filter(|(row, _)| !classes.has_benign || is_free(row)).copied().unzip();
+
+        let data = &Data { windows: data.windows.filter(|_| recipe.windows().0), ..*data };
+        let encoder = Encoder::fit(data, &fitted, &normal, common.categories.into())?
+            .of_flows(reading.is_of_flows);
+        let matrix = encoder.bind(data)?.encode(&fitted)?;
+        let examples = Labelled::new(&matrix, &fitted_classes, classes.names.len())?;
+        let classifier = match auto {
+            Some(_) if classes.names.len() == 1 => None,
+            Some(auto) if !classes.has_benign => {
+                Some(Learner::Boost(auto.boosting().fit(&examples)?.into()))
+            }
+            _ => Some(params.fit(&examples)?),
+        };
+        let is_reference =
+            |&index: &usize| is_normal(fitted_classes[index]) && is_free(&fitted[index]);
+        let reference: Vec<usize> = (0..fitted.len()).filter(is_reference).collect();
+        let novelty = auto.map(|auto| Novelty::fit(&matrix, &reference, auto)).transpose()?;
+
+        let mut model = Self {
+            method: recipe.name().into(),
+            settings: recipe.settings(),
+            trained_by: env!("CARGO_PKG_VERSION").into(),
+            recollection: Recollection::of(data, &labelled, classes.has_benign),
+            reading,
+            classes,
+            encoder,
+            classifier,
+            novelty,
+            alarm: None,
+        };
+        if let Some(false_alarms) = recipe.false_alarms {
+            if held_back.is_empty() {
+                held_back = normal;
+            }
+            model.alarm = Some(Alarm::fit(&model.part_scores(data, &held_back)?, false_alarms)?);
+        }
+        Ok(model)
+    }
+
+    /// Sets the threshold afresh on `normal` rows, and changes nothing that was learned.
+    pub fn calibrate(
+        &mut self,
+        data: &Data<'_>,
+        normal: &[usize],
+        false_alarms: f64,
+    ) -> Result<(), ModelError> {
+        if !self.classes.has_benign && self.novelty.is_none() {
+            return Err(self.classes.lack_benign("a budget of false alarms"));
+        }
+        if normal.is_empty() {
+            return Err(ModelError::NoNormalRows);
+        }
+        let sample = splits::sample(normal.len(), 4 * MOST_HELD_BACK, 0);
+        let sample: Vec<usize> = sample.into_iter().map(|index| normal[index]).collect();
+        self.alarm = Some(Alarm::fit(&self.part_scores(data, &sample)?, false_alarms)?);
+        self.recollection.add_normal(data, normal.iter().copied());
+        Ok(())
+    }
+}
+
+impl Classes {
+    pub fn lack_benign(&self, purpose: &'static str) -> ModelError {
+        let names = self.names.iter().take(5).map(|name| format!("'{name}'"));
+        ModelError::NeedsBenign { purpose, classes: list(names, self.names.len() as u64) }
+    }
+}
+
+/// The classes that `rows` have, and each labelled row with its index among them.
+fn number_classes(
+    truth: Option<&Truth<'_>>,
+    rows: &[usize],
+    is_binary: bool,
+) -> Result<(Classes, Vec<(usize, u32)>), ModelError> {
+    let has_benign = truth.is_none_or(|truth| rows.iter().any(|&row| truth.is_benign(row)));
+    let merges = is_binary && has_benign;
+    let (names, stranger): (Vec<&str>, _) = match truth {
+        _ if merges => (vec!["benign", "attack"], "attack"),
+        Some(truth) => (truth.classes.iter().map(String::as_str).collect(), "unknown"),
+        None => (vec!["normal"], "outlier"),
+    };
+    let class = |row: usize| truth.map_or(Some(0), |truth| truth.class(row));
+    let class = |row: usize| class(row).map(|class| if merges { class.min(1) } else { class });
+    let mut labelled: Vec<(usize, u32)> =
+        rows.iter().filter_map(|&row| Some((row, class(row)?))).collect();
+    if labelled.is_empty() {
+        return Err(if rows.is_empty() { ModelError::NoRows } else { ModelError::NoLabelledRows });
+    }
+    let mut sizes = vec![0; names.len()];
+    labelled.iter().for_each(|&(_, class)| sizes[class as usize] += 1);
+    let present: Vec<u32> =
+        (0..names.len() as u32).filter(|&class| sizes[class as usize] > 0).collect();
+    labelled
+        .iter_mut()
+        .for_each(|(_, class)| *class = present.partition_point(|other| other < class) as u32);
+    let classes = Classes {
+        names: present.iter().map(|&class| names[class as usize].into()).collect(),
+        rows: present.iter().map(|&class| sizes[class as usize]).collect(),
+        has_benign,
+        is_binary,
+        stranger: stranger.into(),
+    };
+    if is_binary && !has_benign {
+        Err(classes.lack_benign("--binary"))
+    } else {
+        Ok((classes, labelled))
+    }
+}
+
+/// In rising order. Rows that are close in time are much alike, so with times whole stretches are
+/// held back; single rows would have their twins in the model, and promise too few false alarms.
+fn hold_back(normal: &[usize], times: &[Option<i64>], seed: u64) -> Vec<usize> {
+    let time = |row: usize| times.get(row).copied().flatten();
+    let mut held = normal.to_vec();
+    let mut wanted = (normal.len().div_ceil(HELD_BACK_ONE_IN)).min(normal.len() - 1);
+    if normal.iter().any(|&row| time(row).is_some()) && wanted >= STRETCHES {
+        held.sort_by_key(|&row| time(row));
+        let turn = (seed % HELD_BACK_ONE_IN as u64) as usize;
+        let is_held = |place: usize| {
+            let stretch = place * STRETCHES * HELD_BACK_ONE_IN / normal.len();
+            (stretch + turn) % HELD_BACK_ONE_IN == HELD_BACK_ONE_IN - 1
+        };
+        held = (0..held.len()).filter(|&place| is_held(place)).map(|place| held[place]).collect();
+        wanted = held.len();
+    }
+    let sample = splits::sample(held.len(), wanted.min(MOST_HELD_BACK), seed);
+    let mut held: Vec<usize> = sample.into_iter().map(|index| held[index]).collect();
+    held.sort_unstable();
+    held
+}

@@ -1,0 +1,138 @@
+//! What may make a model, or a figure about it, worse than it seems.
+
+use std::fmt;
+
+use flowsift_detect::model::{Budget, Giveaway, Model};
+use flowsift_detect::words::{count, counted, list, percent, rate, shortened};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Caution {
+    Giveaways(Vec<Giveaway>),
+    /// Of the test rows.
+    Repeated {
+        share: f64,
+    },
+    Unlabelled {
+        rows: u64,
+    },
+    Untimed {
+        rows: u64,
+    },
+    NotNormal {
+        rows: u64,
+    },
+    /// In the test rows, but not in the training rows.
+    NewClasses(Vec<String>),
+    /// Too small to be left out.
+    SmallFamilies(Vec<String>),
+    OneClass,
+    /// The classifier took no more than these.
+    Sampled {
+        rows: usize,
+    },
+    FewHeldBack(Budget),
+    CalibratedOnTraining {
+        share: f64,
+    },
+    /// Columns without any value, which the training rows had values in.
+    Emptied(Vec<String>),
+    NoWindows,
+    WindowsLeftOut,
+    /// Suspicious rows that are no flows, and so in no incident.
+    NoFlows {
+        rows: u64,
+    },
+}
+
+impl Caution {
+    pub(crate) fn about_budget(model: &Model) -> Option<Self> {
+        model.budget().filter(|budget| budget.promised > budget.asked).map(Self::FewHeldBack)
+    }
+
+    pub(crate) fn about_emptied(columns: Vec<String>) -> Option<Self> {
+        (!columns.is_empty()).then_some(Self::Emptied(columns))
+    }
+}
+
+fn quoted(names: &[String]) -> String {
+    list(names.iter().take(5).map(|name| format!("'{}'", shortened(name))), names.len() as u64)
+}
+
+impl fmt::Display for Caution {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Giveaways(found) => {
+                let names: Vec<_> = found.iter().map(|it| it.column.clone()).collect();
+                let best = rate(found.iter().map(|it| it.accuracy).fold(0.0, f64::max));
+                let each = if names.len() > 1 { "each of the columns" } else { "column" };
+                write!(
+                    f,
+                    "{each} {} gives the label away by itself ({best} right); if it would not do so in use, leave it out with --ignore",
+                    quoted(&names)
+                )
+            }
+            Self::Repeated { share } => write!(
+                f,
+                "{} of the test rows repeat training rows, which flatters the figures",
+                percent(*share)
+            ),
+            Self::Unlabelled { rows } => {
+                write!(f, "left out {} without a label", counted(*rows, "row"))
+            }
+            Self::Untimed { rows } => {
+                write!(f, "left out {} without a time", counted(*rows, "row"))
+            }
+            Self::NotNormal { rows } => {
+                write!(f, "left out {} not labelled as benign", counted(*rows, "row"))
+            }
+            Self::NewClasses(names) => write!(
+                f,
+                "no training row is of class {}, so those rows can be detected but never named rightly",
+                quoted(names)
+            ),
+            Self::SmallFamilies(names) => write!(
+                f,
+                "too few rows to be left out and tested on, and so always trained on: {}",
+                quoted(names)
+            ),
+            Self::OneClass => write!(
+                f,
+                "the training rows have one class, so the model cannot tell classes apart"
+            ),
+            Self::Sampled { rows } => write!(
+                f,
+                "to bound its time, the method learned from a sample of {} (--set max_rows raises that)",
+                counted(*rows as u64, "row")
+            ),
+            Self::FewHeldBack(Budget { asked, promised, rows }) => write!(
+                f,
+                "with {} to set the threshold on, expect {} false alarms, not {}",
+                counted(*rows, "normal row"),
+                rate(*promised),
+                rate(*asked)
+            ),
+            Self::CalibratedOnTraining { share } => write!(
+                f,
+                "{} of these rows were trained on, so new traffic may raise more false alarms than promised",
+                percent(*share)
+            ),
+            Self::Emptied(names) => write!(
+                f,
+                "no row has a value for {}, though nearly all training rows had, so scores may be off",
+                quoted(names)
+            ),
+            Self::NoWindows => {
+                write!(f, "the rows lack addresses or times, so there are no host windows")
+            }
+            Self::WindowsLeftOut => write!(
+                f,
+                "host windows are not used, since rows that share one would be on both sides of this split (--set windows=true uses them)"
+            ),
+            Self::NoFlows { rows } => write!(
+                f,
+                "{} of the suspicious rows are no IP flows, and so in no incident; `flowsift predict` lists them",
+                count(*rows)
+            ),
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! Inputs in memory, in the form that models take.
+
+use flowsift_detect::model::{Data, Model, Truth, Windows, giveaways};
+use flowsift_flow::MeterSettings;
+use flowsift_ingest::{
+    Examples, Features, Inputs, Intake, Labelling, View, Wanted, Warning, read_examples,
+};
+use flowsift_table::Frame;
+
+use super::Caution;
+use crate::Error;
+
+pub struct Dataset {
+    pub(crate) examples: Examples,
+    pub(crate) windows: Option<Frame>,
+    cautions: Vec<Caution>,
+}
+
+/// What a user should be told about a run.
+#[derive(Default)]
+pub struct Account {
+    /// Those that could be used.
+    pub rows: u64,
+    /// Of the flows that were made from packets or records.
+    pub intakes: Vec<Intake>,
+    pub warnings: Vec<Warning>,
+    pub cautions: Vec<Caution>,
+}
+
+impl Dataset {
+    pub(crate) fn read(
+        inputs: Inputs,
+        settings: MeterSettings,
+        wanted: &Wanted,
+        with_windows: bool,
+    ) -> Result<Self, Error> {
+        let examples = read_examples::<Error>(inputs, settings, wanted)?;
+        let is_empty = examples.features.rows() == 0;
+        let has_flows = with_windows && (is_empty || !examples.flows.is_empty());
+        let windows = has_flows.then(|| Windows::of_all(&examples.flows)).flatten();
+        Ok(Self { examples, windows, cautions: Vec::new() })
+    }
+
+    /// With the columns that `model` needs. Labels that are to be found are sought where its own were.
+    pub(crate) fn read_for(
+        model: &Model,
+        inputs: Inputs,
+        settings: MeterSettings,
+        labelling: Labelling,
+        benign: Option<Vec<String>>,
+    ) -> Result<Self, Error> {
+        let reading = model.reading();
+        let view = if reading.is_of_flows { View::Flows } else { View::Columns };
+        let labelling = match labelling {
+            Labelling::Found { .. } => Labelling::Found {
+                preferred: reading.label_column.clone(),
+                or_folders: reading
+                    .has_label_folders
+                    .then(|| model.classes().names.clone())
+                    .unwrap_or_default(),
+            },
+            other => other,
+        };
+        let features = Features::Known { view, columns: model.columns() };
+        let wanted = Wanted {
+            features,
+            labelling,
+            benign: benign.or(reading.benign.clone()),
+            group: None,
+            time: None,
+        };
+        let mut dataset = Self::read(inputs, settings, &wanted, model.uses_windows())?;
+        dataset.cautions.extend(Caution::about_emptied(model.emptied_columns(&dataset.data())));
+        Ok(dataset)
+    }
+
+    pub(crate) fn data(&self) -> Data<'_> {
+        let Examples { features, flows, ports, times, .. } = &self.examples;
+        Data { features, windows: self.windows.as_ref(), flows, ports, times }
+    }
+
+    pub(crate) fn truth(&self) -> Option<Truth<'_>> {
+        let labels = self.examples.labels.as_ref()?;
+        Some(Truth { classes: &labels.classes, has_benign: labels.has_benign, rows: &labels.rows })
+    }
+
+    pub(crate) fn take_account(&mut self) -> Account {
+        Account {
+            rows: self.examples.features.rows() as u64,
+            intakes: std::mem::take(&mut self.examples.intakes),
+            warnings: std::mem::take(&mut self.examples.warnings),
+            cautions: std::mem::take(&mut self.cautions),
+        }
+    }
+
+    /// Rows without a label, and columns that give it away.
+    pub(crate) fn label_cautions(&self) -> Vec<Caution> {
+        let Some(truth) = self.truth() else { return Vec::new() };
+        let rows = truth.rows.iter().filter(|class| class.is_none()).count() as u64;
+        let mut found = giveaways(&self.examples.features, &truth);
+        for giveaway in &mut found {
+            let alias = self.examples.aliases.iter().find(|(own, _)| *own == giveaway.column);
+            alias.into_iter().for_each(|(_, alias)| giveaway.column = alias.clone());
+        }
+        let cautions = [
+            (rows > 0).then_some(Caution::Unlabelled { rows }),
+            (!found.is_empty()).then_some(Caution::Giveaways(found)),
+        ];
+        cautions.into_iter().flatten().collect()
+    }
+}

@@ -1,0 +1,126 @@
+//! One line of output for each row of input.
+
+use std::io::Write;
+
+use flowsift_detect::model::{Judgement, Model, Parts};
+use flowsift_flow::{Flow, MeterSettings};
+use flowsift_ingest::{Inputs, Labelling};
+use flowsift_table::{Cells, Format, Layout, Writer};
+
+use super::{Account, Dataset};
+use crate::Error;
+
+/// Bounds the memory for reasons, and lets output begin early.
+const ROWS_PER_ROUND: usize = 65_536;
+
+/// Which columns to write besides the row, the prediction and the score.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Columns {
+    pub reasons: bool,
+    pub parts: bool,
+}
+
+pub struct Predicted {
+    pub account: Account,
+    /// How many rows had each class, in the order of [`Classes::name`](flowsift_detect::model::Classes::name).
+    pub counts: Vec<u64>,
+}
+
+#[derive(Default)]
+struct Line<'a> {
+    number: u64,
+    /// `None` for a row that was skipped.
+    judgement: Option<Judgement>,
+    reasons: Option<String>,
+    flow: Option<&'a Flow>,
+}
+
+struct Lines<'a> {
+    model: &'a Model,
+    columns: Columns,
+    /// Flows that were made from packets are in no file that their number could point to.
+    tells_flows: bool,
+}
+
+impl<'a> Layout for Lines<'a> {
+    type Row = Line<'a>;
+
+    fn cells(&self, line: &Line<'a>, cells: &mut impl Cells) {
+        cells.number::<0>("row", Some(line.number));
+        cells.text("prediction", line.judgement.map(|it| self.model.classes().name(it.class)));
+        cells.real("score", line.judgement.map_or(f32::NAN, |it| it.score));
+        if self.columns.reasons {
+            cells.text("reasons", line.reasons.as_deref());
+        }
+        if self.columns.parts {
+            part_cells(line.judgement.map(|it| it.parts), cells);
+        }
+        if self.tells_flows {
+            let (flow, ports) = (line.flow, line.flow.and_then(|flow| flow.ports));
+            cells.time(
+                "start",
+                flow.filter(|flow| flow.source.timing.has_start()).map(|flow| flow.start),
+            );
+            cells.text("src_ip", flow.map(|flow| flow.src_ip.to_string()).as_deref());
+            cells.number::<0>("src_port", ports.map(|ports| ports.src.into()));
+            cells.text("dst_ip", flow.map(|flow| flow.dst_ip.to_string()).as_deref());
+            cells.number::<0>("dst_port", ports.map(|ports| ports.dst.into()));
+            cells.number::<0>("proto", flow.and_then(|flow| flow.proto).map(u64::from));
+        }
+    }
+}
+
+pub(crate) fn part_cells(parts: Option<Parts>, cells: &mut impl Cells) {
+    let values = parts
+        .map_or([f32::NAN; 4], |it| [it.attack, it.distance, it.surprises[0], it.surprises[1]]);
+    for (name, value) in ["attack_chance", "distance", "attack_surprise", "distance_surprise"]
+        .into_iter()
+        .zip(values)
+    {
+        cells.real(name, value);
+    }
+}
+
+pub fn predict(
+    model: &Model,
+    inputs: Inputs,
+    settings: MeterSettings,
+    columns: Columns,
+    format: Format,
+    out: impl Write + Send,
+) -> Result<Predicted, Error> {
+    let mut dataset = Dataset::read_for(model, inputs, settings, Labelling::Nothing, None)?;
+    let account = dataset.take_account();
+    let (data, examples) = (dataset.data(), &dataset.examples);
+    // Before anything is written.
+    model.judge(&data, &[])?;
+    let layout = Lines { model, columns, tells_flows: !account.intakes.is_empty() };
+    let mut writer = Writer::new(out, format, layout, &Line::default())?;
+
+    let skipped =
+        |numbers: std::ops::Range<u64>| numbers.map(|number| Line { number, ..Line::default() });
+    let (mut counts, mut next) = (vec![0; model.classes().names.len() + 1], 1);
+    for rows in data.all_rows().chunks(ROWS_PER_ROUND) {
+        let judged: Vec<_> = rows.iter().copied().zip(model.judge(&data, rows)?.rows).collect();
+        let reasons = columns
+            .reasons
+            .then(|| model.explain(&data, &judged, &examples.aliases))
+            .transpose()?;
+        let mut reasons = reasons.into_iter().flatten().map(|reasons| {
+            reasons.into_iter().map(|reason| reason.text).collect::<Vec<_>>().join(" | ")
+        });
+        let mut lines = Vec::with_capacity(rows.len());
+        for (row, judgement) in judged {
+            let (number, flow) =
+                (examples.numbers[row], examples.flows.get(row).and_then(Option::as_ref));
+            lines.extend(skipped(next..number));
+            lines.push(Line { number, judgement: Some(judgement), reasons: reasons.next(), flow });
+            counts[judgement.class as usize] += 1;
+            next = number + 1;
+        }
+        writer.write(&lines)?;
+    }
+    writer.write(&skipped(next..examples.last_number + 1).collect::<Vec<_>>())?;
+    writer.finish()?;
+    Ok(Predicted { account, counts })
+}

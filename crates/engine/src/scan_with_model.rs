@@ -1,0 +1,205 @@
+//! A scan in which a model judges every flow or row as well.
+
+use flowsift_detect::model::{
+    Budget, Data, Judgement, Model, News, RowIncident, Suspects, WindowValues, Windows,
+    row_incidents,
+};
+use flowsift_detect::{Detector, Policy};
+use flowsift_flow::{Flow, MeterSettings, Nanos, SECOND};
+use flowsift_ingest::{Inputs, Labelling, Purpose, flow_features, read_flows, replay_flows};
+use flowsift_table::Frame;
+
+use crate::learning::{Account, Caution, Dataset, check_benign};
+use crate::{Error, Scan, limits};
+
+/// A flow may come this much later than its idle timeout, and still be put in its place.
+const SLACK: Nanos = 30 * SECOND;
+const FLOWS_PER_ROUND: usize = 16_384;
+/// With more waiting for their turn, the earliest do not wait.
+const MOST_WAITING: usize = 500_000;
+
+pub enum Findings {
+    Traffic(Box<Scan>),
+    /// Of a table without addresses and times.
+    Rows(RowScan),
+}
+
+pub struct RowScan {
+    /// Best first.
+    pub incidents: Vec<RowIncident>,
+    pub account: Account,
+    pub budget: Option<Budget>,
+}
+
+/// What a model added to a scan.
+pub struct ModelFindings {
+    pub news: News,
+    pub budget: Option<Budget>,
+    pub cautions: Vec<Caution>,
+}
+
+/// What inputs are to be opened for, if `model` is to scan them.
+pub fn scan_purpose(model: &Model) -> Purpose {
+    if model.reading().is_of_flows { Purpose::Traffic } else { Purpose::Examples }
+}
+
+pub fn scan_with_model(
+    model: &Model,
+    inputs: Inputs,
+    settings: MeterSettings,
+    policy: &Policy,
+) -> Result<Findings, Error> {
+    check_benign(model, "a scan")?;
+    match model.reading().is_of_flows {
+        true => scan_flows(model, inputs, settings, policy).map(Box::new).map(Findings::Traffic),
+        false => scan_table(model, inputs, settings, policy),
+    }
+}
+
+fn scan_flows(
+    model: &Model,
+    inputs: Inputs,
+    settings: MeterSettings,
+    policy: &Policy,
+) -> Result<Scan, Error> {
+    let mut judge = FlowJudge {
+        model,
+        input: inputs.name(),
+        lateness: Nanos::from(settings.idle_timeout) * SECOND + SLACK,
+        waiting: Vec::new(),
+        next_round: FLOWS_PER_ROUND,
+        windows: model.uses_windows().then(Windows::default),
+        suspects: Suspects::new(model, policy),
+        emptied: None,
+    };
+    let mut detector = Detector::default();
+    let intake = read_flows(inputs, settings, |flows| {
+        detector.observe(flows);
+        flows.iter().try_for_each(|flow| judge.push(flow))
+    })?;
+    judge.release(Nanos::MAX)?;
+
+    let mut assessment = detector.assess(policy);
+    let news = judge.suspects.add_to(&mut assessment, |kept| {
+        let (flows, values): (Vec<_>, Vec<_>) =
+            kept.iter().map(|(_, kept)| (&kept.0, kept.1)).unzip();
+        let (features, windows) = (judge.features(&flows)?, Windows::frame(&values));
+        let rows: Vec<(usize, Judgement)> =
+            kept.iter().map(|(judgement, _)| *judgement).enumerate().collect();
+        Ok::<_, Error>(model.explain(
+            &Data { windows: Some(&windows), ..Data::of(&features) },
+            &rows,
+            &[],
+        )?)
+    })?;
+    let cautions = judge.emptied.and_then(Caution::about_emptied).into_iter().collect();
+    let (limits, model) = (
+        limits::of(&intake, &assessment),
+        ModelFindings { news, budget: model.budget(), cautions },
+    );
+    Ok(Scan { assessment, intake, limits, model: Some(model) })
+}
+
+/// Judges a stream of flows in bounded memory, in the order of their ends as training does.
+struct FlowJudge<'a> {
+    model: &'a Model,
+    input: String,
+    lateness: Nanos,
+    waiting: Vec<Flow>,
+    /// Rounds begin at counts of flows, so that they do not depend on how batches were cut.
+    next_round: usize,
+    windows: Option<Windows>,
+    suspects: Suspects<'a, Box<(Flow, WindowValues)>>,
+    /// The columns that have had no value so far.
+    emptied: Option<Vec<String>>,
+}
+
+impl FlowJudge<'_> {
+    fn push(&mut self, flow: &Flow) -> Result<(), Error> {
+        self.waiting.push(flow.clone());
+        if self.waiting.len() >= self.next_round {
+            self.release(flow.end.saturating_sub(self.lateness))?;
+            self.next_round = self.waiting.len() + FLOWS_PER_ROUND.max(self.waiting.len() / 2);
+        }
+        Ok(())
+    }
+
+    fn release(&mut self, until: Nanos) -> Result<(), Error> {
+        self.waiting.sort_by_cached_key(|flow| flow.end);
+        let due = self.waiting.partition_point(|flow| flow.end <= until);
+        let due = due.max(self.waiting.len().saturating_sub(MOST_WAITING));
+        let flows: Vec<Flow> = self.waiting.drain(..due).collect();
+        flows.chunks(4 * FLOWS_PER_ROUND).try_for_each(|flows| self.judge(flows))
+    }
+
+    fn judge(&mut self, flows: &[Flow]) -> Result<(), Error> {
+        let observe = |flow| self.windows.as_mut().map(|it| it.observe(flow)).unwrap_or_default();
+        let values: Vec<WindowValues> = flows.iter().map(observe).collect();
+        let (features, windows) =
+            (self.features(&flows.iter().collect::<Vec<_>>())?, Windows::frame(&values));
+        let data = Data { windows: Some(&windows), ..Data::of(&features) };
+        let emptied = self.model.emptied_columns(&data);
+        self.emptied.get_or_insert_with(|| emptied.clone()).retain(|name| emptied.contains(name));
+        for ((flow, values), judgement) in
+            flows.iter().zip(values).zip(self.model.judge(&data, &data.all_rows())?.rows)
+        {
+            self.suspects.observe(flow, &judgement, || Box::new((flow.clone(), values)));
+        }
+        Ok(())
+    }
+
+    fn features(&self, flows: &[&Flow]) -> Result<Frame, Error> {
+        let features = flow_features(flows, &self.model.columns());
+        Ok(features
+            .map_err(|problem| flowsift_ingest::Error { input: self.input.clone(), problem })?)
+    }
+}
+
+fn scan_table(
+    model: &Model,
+    inputs: Inputs,
+    settings: MeterSettings,
+    policy: &Policy,
+) -> Result<Findings, Error> {
+    let files = inputs.count();
+    let mut dataset = Dataset::read_for(model, inputs, settings, Labelling::Nothing, None)?;
+    let mut account = dataset.take_account();
+    let (data, examples, budget) = (dataset.data(), &dataset.examples, model.budget());
+    let flow =
+        |row: usize| data.flows.get(row)?.as_ref().filter(|flow| flow.source.timing.has_start());
+    let mut timed: Vec<_> =
+        data.all_rows().into_iter().filter_map(|row| Some((row, flow(row)?))).collect();
+    if timed.is_empty() {
+        let incidents = row_incidents(model, &data, &examples.numbers)?;
+        return Ok(Findings::Rows(RowScan { incidents, account, budget }));
+    }
+
+    let mut detector = Detector::default();
+    let mut intake = replay_flows(timed.iter().map(|(_, flow)| *flow), settings, |flows| {
+        detector.observe(flows);
+        Ok::<_, Error>(())
+    })?;
+    (intake.files, intake.rows.rows, intake.warnings) =
+        (files, examples.last_number, account.warnings);
+
+    let judged = model.judge(&data, &data.all_rows())?.rows;
+    let mut suspects = Suspects::new(model, policy);
+    timed.sort_by_key(|(_, flow)| flow.end);
+    timed.into_iter().for_each(|(row, flow)| suspects.observe(flow, &judged[row], || row));
+    let mut assessment = detector.assess(policy);
+    let news = suspects.add_to(&mut assessment, |kept| {
+        model.explain(
+            &data,
+            &kept.iter().map(|&&(judgement, row)| (row, judgement)).collect::<Vec<_>>(),
+            &[],
+        )
+    })?;
+    let rows = judged.iter().filter(|judgement| model.is_suspicious(judgement)).count() as u64
+        - news.alarms;
+    account.cautions.extend((rows > 0).then_some(Caution::NoFlows { rows }));
+    let (limits, model) = (
+        limits::of(&intake, &assessment),
+        ModelFindings { news, budget, cautions: account.cautions },
+    );
+    Ok(Findings::Traffic(Box::new(Scan { assessment, intake, limits, model: Some(model) })))
+}

@@ -1,0 +1,88 @@
+//! `flowsift train`, `calibrate` and `predict`; `eval` and `compare` are in `judging`.
+
+pub mod arguments;
+pub mod judging;
+mod values;
+
+use std::fs::File;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use flowsift_detect::model::Model;
+use flowsift_engine::learning::{self, Columns};
+use flowsift_ingest::{Inputs, Purpose};
+use flowsift_report::model as report;
+
+use crate::console;
+use crate::output::Output;
+use arguments::{CalibrateArguments, PredictArguments, TrainArguments};
+
+pub fn load(path: &Path) -> Result<Model> {
+    let model = File::open(path).map_err(Into::into).and_then(Model::read);
+    model.with_context(|| path.display().to_string())
+}
+
+pub fn train(arguments: &TrainArguments) -> Result<()> {
+    let TrainArguments { output, method, learning, input } = arguments;
+    let recipe = learning.recipes(std::slice::from_ref(method))?.remove(0);
+    let mut inputs = input.open(Purpose::Examples)?;
+    let wanted = learning.wanted(&mut inputs)?;
+    let output = model_output(output, &inputs)?;
+    let train = |inputs| learning::train(inputs, input.meter_settings(None), &wanted, &recipe);
+    let (model, account) = console::with_progress(inputs, train)?;
+    output.write_all(|out| model.write(out))?;
+    console::account(&account);
+    report::trained(&model).iter().for_each(|line| console::say(line));
+    Ok(())
+}
+
+pub fn calibrate(arguments: &CalibrateArguments) -> Result<()> {
+    let CalibrateArguments { model, output, false_alarms, labels, input } = arguments;
+    let mut model = load(model)?;
+    let false_alarms = false_alarms.or(model.budget().map(|budget| budget.asked));
+    let false_alarms = false_alarms
+        .ok_or_else(|| anyhow!("the model has no threshold yet; give --false-alarms"))?;
+    let mut inputs = input.open(Purpose::Examples)?;
+    let (labelling, settings) =
+        (labels.labelling(&mut inputs)?, input.meter_settings(Some(&model)));
+    let output = model_output(output, &inputs)?;
+    let account = console::with_progress(inputs, |inputs| {
+        learning::calibrate(
+            &mut model,
+            inputs,
+            settings,
+            labelling,
+            labels.benign.clone(),
+            false_alarms,
+        )
+    })?;
+    output.write_all(|out| model.write(out))?;
+    console::account(&account);
+    report::threshold(&model)
+        .into_iter()
+        .for_each(|text| console::say(&format!("The threshold is {text}.")));
+    Ok(())
+}
+
+pub fn predict(arguments: &PredictArguments) -> Result<()> {
+    let PredictArguments { model: path, output, explain, parts, input } = arguments;
+    let (format, model) = (output.format()?, load(path)?);
+    let mut inputs = input.open(Purpose::Examples)?;
+    inputs.protect(path);
+    let (settings, columns) =
+        (input.meter_settings(Some(&model)), Columns { reasons: *explain, parts: *parts });
+    let written = output.write(inputs, |inputs, out| {
+        learning::predict(&model, inputs, settings, columns, format, out)
+    })?;
+    if let Some(predicted) = written {
+        console::account(&predicted.account);
+        console::say(&report::predicted(&model, &predicted));
+    }
+    Ok(())
+}
+
+fn model_output(path: &Path, inputs: &Inputs) -> Result<Output> {
+    let output = Output::open(Some(path), inputs)?;
+    ensure!(!output.is_terminal(), "a model is not text; give a file with -o");
+    Ok(output)
+}

@@ -1,0 +1,108 @@
+//! Arguments' values, and what the libraries are given for them.
+
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow, bail, ensure};
+use flowsift_detect::model::{ModelError, Recipe};
+use flowsift_engine::comparison::Split;
+use flowsift_ingest::{Features, Inputs, Labelling, Rules, View, Wanted};
+
+use super::arguments::{FeatureSource, LabelArguments, LearningArguments};
+
+/// `0.15` or `15%`.
+pub fn share(text: &str) -> Result<f64> {
+    let (number, unit) =
+        text.trim().strip_suffix('%').map_or((text, 1.0), |number| (number, 100.0));
+    let share = number.trim().replace(',', ".").parse::<f64>().map(|number| number / unit);
+    share
+        .ok()
+        .filter(|share| *share > 0.0 && *share < 1.0)
+        .ok_or_else(|| anyhow!("give a share between 0 and 1, such as 0.05 or 5%"))
+}
+
+pub fn small_share(text: &str) -> Result<f64> {
+    let share = share(text)?;
+    ensure!(
+        share < 0.1 || text.contains('%'),
+        "write {text}% or {}%, whichever you mean",
+        (share * 100.0) as f32
+    );
+    ensure!(share <= 0.5, "at most 50% can be allowed");
+    Ok(share)
+}
+
+pub fn split(text: &str) -> Result<Split> {
+    let (how, column) = text
+        .split_once(':')
+        .map_or((text, None), |(how, column)| (how, Some(column.trim().into())));
+    Ok(match (&*how.trim().to_lowercase(), column) {
+        ("random", None) => Split::Random,
+        ("time", column) => Split::Time(column),
+        ("group", Some(column)) => Split::Group(column),
+        ("family", None) => Split::Family,
+        _ => bail!("the splits are random, time, time:COLUMN, group:COLUMN and family"),
+    })
+}
+
+impl LabelArguments {
+    pub fn labelling(&self, inputs: &mut Inputs) -> Result<Labelling> {
+        Ok(match (&self.label, &self.label_rules) {
+            (Some(column), _) => Labelling::Column(column.clone()),
+            (_, Some(path)) => {
+                inputs.protect(path);
+                Labelling::Rules(Arc::new(Rules::read(path, inputs)?))
+            }
+            _ if self.label_folders => Labelling::Folders,
+            _ => Labelling::Found { preferred: None, or_folders: Vec::new() },
+        })
+    }
+}
+
+impl LearningArguments {
+    pub fn wanted(&self, inputs: &mut Inputs) -> Result<Wanted> {
+        let view = self.features.map(|source| match source {
+            FeatureSource::Flows => View::Flows,
+            FeatureSource::Columns => View::Columns,
+        });
+        Ok(Wanted {
+            features: Features::Found {
+                view,
+                ignored: self.ignore.clone(),
+                kinds: self.kinds.clone(),
+            },
+            labelling: self.labels.labelling(inputs)?,
+            benign: self.labels.benign.clone(),
+            group: None,
+            time: None,
+        })
+    }
+
+    /// Each of `methods` is a name, and any settings of its own after colons. A setting of `--set`
+    /// goes to all that have it.
+    pub fn recipes(&self, methods: &[String]) -> Result<Vec<Recipe>> {
+        let name = |method: &String| Recipe::new(method.split(':').next().unwrap_or_default());
+        let mut recipes = methods.iter().map(name).collect::<Result<Vec<_>, _>>()?;
+        for setting in &self.set {
+            let (key, value) = key_and_value(setting)?;
+            let mut refusals: Vec<_> =
+                recipes.iter_mut().filter_map(|recipe| recipe.set(key, value).err()).collect();
+            if refusals.len() < recipes.len() {
+                refusals.retain(|refusal| !matches!(refusal, ModelError::NoSetting { .. }));
+            }
+            refusals.into_iter().next().map_or(Ok(()), Err)?;
+        }
+        for (recipe, method) in recipes.iter_mut().zip(methods) {
+            for setting in method.split(':').skip(1) {
+                let (key, value) = key_and_value(setting)?;
+                recipe.set(key, value)?;
+            }
+            (recipe.seed, recipe.is_binary) = (self.seed, self.binary);
+            recipe.false_alarms = self.false_alarms.or(recipe.false_alarms);
+        }
+        Ok(recipes)
+    }
+}
+
+fn key_and_value(setting: &str) -> Result<(&str, &str)> {
+    setting.split_once('=').ok_or_else(|| anyhow!("write the setting '{setting}' as KEY=VALUE"))
+}

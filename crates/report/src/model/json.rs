@@ -1,0 +1,45 @@
+//! One JSON object, for scripts.
+
+use std::io::{self, Write};
+
+use flowsift_detect::model::{Component, FeatureDescription, Model, Projection};
+use serde_json::{Map, Value, json};
+
+use crate::inspection::kind_name;
+use crate::write_line;
+
+pub fn write(out: &mut impl Write, name: &str, model: &Model) -> io::Result<()> {
+    let (description, reading, classes) = (model.describe(), model.reading(), model.classes());
+    let settings: Map<_, _> =
+        description.settings.iter().map(|(key, value)| (key.clone(), json!(value))).collect();
+    let class = |(index, (name, rows)): (usize, (&String, &u64))| json!({"class": name, "rows": rows, "benign": index == 0 && classes.has_benign});
+    let feature = |it: &FeatureDescription| json!({"name": it.name, "type": kind_name(it.kind), "window": it.is_window, "usual": it.usual});
+    let whole = json!({
+        "input": name,
+        "format": "model",
+        "method": model.method(),
+        "settings": settings,
+        "trained_by": description.trained_by,
+        "reads": if reading.is_of_flows { "flows" } else { "columns" },
+        "idle_timeout": reading.meter.idle_timeout,
+        "active_timeout": reading.meter.active_timeout,
+        "label": reading.label_column,
+        "false_alarms": model.budget(),
+        "kept_rows": description.kept_rows,
+        "classes": classes.names.iter().zip(&classes.rows).enumerate().map(class).collect::<Vec<_>>(),
+        "features": description.features.iter().map(feature).collect::<Vec<_>>(),
+        "pca": description.projection.as_ref().map(projection),
+    });
+    write_line(out, &whole)
+}
+
+fn projection(Projection { components, trees, trials }: &Projection) -> Value {
+    let component = |Component { eigenvalue, share, loadings }: &Component| {
+        let loadings: Vec<_> = loadings
+            .iter()
+            .map(|(column, loading)| json!({"column": column, "loading": loading}))
+            .collect();
+        json!({"eigenvalue": eigenvalue, "share": share, "loadings": loadings})
+    };
+    json!({"components": components.iter().map(component).collect::<Vec<_>>(), "trees": trees, "trials": trials})
+}

@@ -1,0 +1,120 @@
+//! The view for people.
+
+use std::io::{self, Write};
+use std::iter::once;
+
+use flowsift_detect::model::{Description, METHODS, Model, Projection};
+use flowsift_detect::words::{count, counted, list, percent};
+
+use crate::grid::{aligned, short, write_parts};
+use crate::inspection::kind_name;
+
+const MOST_LOADINGS: usize = 5;
+
+pub fn write(out: &mut impl Write, name: &str, model: &Model) -> io::Result<()> {
+    let description = model.describe();
+    let mut parts = vec![facts(name, model, &description), classes(model), features(&description)];
+    parts.extend(description.projection.iter().flat_map(|it| [components(it), trials(it)]));
+    write_parts(out, parts)
+}
+
+fn facts(name: &str, model: &Model, description: &Description<'_>) -> Vec<String> {
+    let reading = model.reading();
+    let about = METHODS
+        .iter()
+        .find(|method| method.name == model.method())
+        .map_or("", |method| method.about);
+    let settings: Vec<_> =
+        description.settings.iter().map(|(key, value)| format!("{key}={value}")).collect();
+    let meter = reading.meter;
+    let reads = match reading.is_of_flows {
+        true => format!(
+            "flows, with an idle timeout of {} s and an active one of {} s",
+            meter.idle_timeout, meter.active_timeout
+        ),
+        false => "tables with the columns below".into(),
+    };
+    let labels = reading.label_column.as_ref().map(|column| format!("column '{}'", short(column)));
+    let kept = (description.kept_rows > 0).then(|| {
+        format!(
+            "{}, so guard it as you would the data",
+            counted(description.kept_rows as u64, "training row")
+        )
+    });
+    let chosen = description.projection.as_ref().map(|it| {
+        format!(
+            "{} and {}",
+            counted(it.components.len() as u64, "component"),
+            counted(it.trees as u64, "tree")
+        )
+    });
+    let facts = [
+        ("method", Some(format!("{}: {about}", model.method()))),
+        ("settings", Some(settings.join(" "))),
+        ("uses", chosen),
+        ("trained", Some(format!("by flowsift {}", description.trained_by))),
+        ("reads", Some(reads)),
+        ("labels", labels.or(reading.has_label_folders.then(|| "folders".into()))),
+        ("threshold", super::threshold(model)),
+        ("holds", kept),
+    ];
+    let facts = facts.into_iter().filter_map(|(title, text)| Some([title.into(), text?]));
+    once(name.into()).chain(aligned(facts, |_| false)).collect()
+}
+
+fn classes(model: &Model) -> Vec<String> {
+    let (classes, total) =
+        (model.classes(), model.classes().rows.iter().map(|&rows| rows as f64).sum::<f64>());
+    let class = |(index, (name, &rows)): (usize, (&String, &u64))| {
+        let verdict = if index == 0 && classes.has_benign { "benign" } else { "" };
+        [short(name), count(rows), percent(rows as f64 / total), verdict.into()]
+    };
+    let rows = classes.names.iter().zip(&classes.rows).enumerate().map(class);
+    aligned(once(["class", "rows", "share", ""].map(String::from)).chain(rows), |column| {
+        matches!(column, 1 | 2)
+    })
+}
+
+fn features(description: &Description<'_>) -> Vec<String> {
+    let rows = description
+        .features
+        .iter()
+        .map(|it| [short(&it.name), kind_name(it.kind).into(), it.usual.clone()]);
+    aligned(once(["feature", "type", "usually"].map(String::from)).chain(rows), |_| false)
+}
+
+fn components(projection: &Projection) -> Vec<String> {
+    let mut so_far = 0.0;
+    let rows = projection.components.iter().zip(1..).map(|(component, number)| {
+        so_far += component.share;
+        let loadings = component.loadings.iter().take(MOST_LOADINGS);
+        let loadings = loadings.map(|(name, loading)| format!("{} {loading:+.2}", short(name)));
+        let [share, so_far] =
+            [component.share, so_far].map(|share| format!("{:.1}%", share * 100.0));
+        [
+            count(number),
+            format!("{:.2}", component.eigenvalue),
+            share,
+            so_far,
+            list(loadings, component.loadings.len() as u64),
+        ]
+    });
+    let heading = ["component", "eigenvalue", "share", "so far", "loadings of 0.1 and more"]
+        .map(String::from);
+    aligned(once(heading).chain(rows), |column| column < 4)
+}
+
+/// A line for each number of components, and a column for each number of trees.
+fn trials(projection: &Projection) -> Vec<String> {
+    let lines: Vec<_> =
+        projection.trials.chunk_by(|one, next| one.components == next.components).collect();
+    let Some(first) = lines.first() else { return Vec::new() };
+    let heading = once("validation accuracy".into())
+        .chain(first.iter().map(|it| counted(it.trees as u64, "tree")))
+        .collect();
+    let rows = lines.iter().map(|trials| -> Vec<String> {
+        let accuracies = trials.iter().map(|trial| format!("{:.2}%", trial.accuracy * 100.0));
+        once(counted(trials[0].components as u64, "component")).chain(accuracies).collect()
+    });
+    aligned(once(heading).chain(rows), |column| column > 0)
+}
