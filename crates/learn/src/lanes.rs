@@ -65,8 +65,8 @@ impl Lanes {
         best
     }
 
-    /// e to the power of values that are at most 0. The standard library's `exp` does not vectorise,
-    /// and differs among platforms.
+    /// e to the power of values that are at most 0. The standard library's `exp` does not
+    /// vectorise, and differs among platforms.
     #[inline(always)]
     pub fn exp(mut self) -> Self {
         // Lower powers give 0, because their products would be subnormal, which is slow.

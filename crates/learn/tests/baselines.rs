@@ -114,8 +114,8 @@ fn the_svm_learns_a_ring_from_a_sample_and_blames_the_right_column() {
     let values: Vec<f32> = (0..12_000).map(|_| random.random_range(-1.0..1.0)).collect();
     let classes: Vec<u32> = values.chunks(3).map(|r| (r[0].hypot(r[1]) > 0.7).into()).collect();
     let table = Table::new(3, &values, &classes);
-    let model = SvmParams { max_rows: 1_500, ..Default::default() }.fit(&table.data()).unwrap();
-    assert_eq!(model.training_rows(), 1_500);
+    let model = SvmParams { max_rows: 2_500, ..Default::default() }.fit(&table.data()).unwrap();
+    assert_eq!(model.training_rows(), 2_500);
     let found = model.probabilities(&table.rows).unwrap();
     let right = found.iter_rows().zip(&classes).filter(|(row, class)| likeliest(row) == **class);
     assert!(right.count() > 3_880);

@@ -186,7 +186,7 @@ impl WithSimd for Task<'_> {
 struct Parts([f32; PARTS]);
 
 impl Parts {
-    // In explicit vectors, because the compiler would vectorise across columns. That is slow.
+    // In explicit vectors, because the compiler would vectorise across columns, slowly.
     #[inline(always)]
     fn add_products<S: Simd>(&mut self, simd: S, a: &Lanes, b: &Lanes) {
         let mut parts = self.0;

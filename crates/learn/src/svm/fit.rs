@@ -87,7 +87,7 @@ mod tests {
 
     #[test]
     fn a_sample_keeps_rare_classes_whole_and_the_others_in_proportion() {
-        let places = [vec![0; 90_000], vec![1; 10_000], vec![2; 7]].concat();
+        let places = [vec![0; 70_000], vec![1; 30_000], vec![2; 7]].concat();
         let params = SvmParams { max_rows: 1_200, ..Default::default() };
         let mut sample = params.sample(&places, 3);
         assert_ne!(sample, SvmParams { seed: 1, ..params }.sample(&places, 3));
@@ -95,6 +95,6 @@ mod tests {
         sample.dedup();
         let count = |place| sample.iter().filter(|&&row| places[row] == place).count();
         assert_eq!((sample.len(), count(2)), (1_200, 7));
-        assert!((170..230).contains(&count(1)), "{}", count(1));
+        assert!((310..410).contains(&count(1)), "{}", count(1));
     }
 }

@@ -103,8 +103,8 @@ impl Machines {
     }
 }
 
-/// A class that wins all its pairs has the only positive margin. Where none does, the winner by votes
-/// and then by total may not have the best margin, and is given it.
+/// A class that wins all its pairs has the only positive margin. Where none does, the winner by
+/// votes and then by total may not have the best margin, and is given it.
 fn promote_winners(votes: &[Lanes], totals: &[Lanes], margins: &mut [Lanes]) {
     let best = Lanes::largest(margins);
     for lane in (0..LANES).filter(|&lane| best[lane] <= 0.0) {

@@ -10,14 +10,14 @@ use crate::{Error, MOST_CLASSES};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SvmParams {
     /// The cost of training errors against that of a narrow margin, from 1e-6 to 1e6. Fitting slows
-    /// as it grows. The default is 1.
+    /// as it grows, and at the top may reach its limit of steps before the optimum. The default is 1.
     pub c: f64,
     /// How quickly the kernel falls with the squared distance between standardised rows, from 1e-9
     /// to 1e6. The default, `None`, is scikit-learn's "scale": about 1 over the number of columns
     /// that vary.
     pub gamma: Option<f64>,
     /// The most rows to learn from, from 256 to 10,000,000. Time grows with its square. Of more
-    /// rows a random sample is taken, in which a quarter is shared equally among the classes, so
+    /// rows a random sample is taken, where each class is sure of an equal part of one quarter, so
     /// that rare ones stay whole. The default is 100,000.
     pub max_rows: usize,
     /// Decides that sample. The default is 0.

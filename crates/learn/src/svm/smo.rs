@@ -16,7 +16,7 @@ pub(super) fn optimise(
     gamma: f32,
     points: &[&[f32]],
     weights: &mut [Weight],
-    residuals: Vec<Lanes>,
+    residuals: &mut [Lanes],
     tolerance: f32,
 ) {
     let blocks = lanes::blocks(points, |_| ());
@@ -24,7 +24,7 @@ pub(super) fn optimise(
     let mut set = WorkingSet {
         rising_bars: bars(Weight::can_rise),
         falling_bars: bars(Weight::can_fall),
-        merits: residuals.clone(),
+        merits: residuals.to_vec(),
         cache: Cache { gamma, points, blocks, rows: vec![vec![]; points.len()] },
         weights,
         residuals,
@@ -58,7 +58,7 @@ impl Cache<'_> {
 struct WorkingSet<'a> {
     cache: Cache<'a>,
     weights: &'a mut [Weight],
-    residuals: Vec<Lanes>,
+    residuals: &'a mut [Lanes],
     /// 0 where a weight can rise, and otherwise [`BARRED`], so that searches need no branches.
     rising_bars: Vec<Lanes>,
     falling_bars: Vec<Lanes>,
@@ -93,7 +93,7 @@ impl WorkingSet<'_> {
     fn shift(&mut self, rising: usize, falling: usize) {
         self.cache.load(falling);
         let (gained, lost) = (&self.cache.rows[rising], &self.cache.rows[falling]);
-        let gap = get(&self.residuals, rising) - get(&self.residuals, falling);
+        let gap = get(self.residuals, rising) - get(self.residuals, falling);
         let (up, down) = (self.weights[rising], self.weights[falling]);
         let (room_up, room_down) = (up.most - up.value, down.value - down.least);
         let step = f64::from(gap / curvature(get(gained, falling))).min(room_up).min(room_down);

@@ -13,6 +13,8 @@ use crate::lanes::{self, LANES, Lanes, simd};
 /// The widest violation of optimality that is let stand, as in LIBSVM.
 const TOLERANCE: f64 = 1e-3;
 const WORKING_SET: usize = 1_024;
+/// Up to this many points make a single working set, which computes no kernel twice.
+const UNDIVIDED: usize = 2 * WORKING_SET;
 /// The most times that each point is worked on, on average. Only a very high cost needs more.
 const MOST_SWEEPS: usize = 200;
 
@@ -50,6 +52,7 @@ pub(super) fn solve(gamma: f32, points: &[&[f32]], targets: &[f64], weights: &mu
     residuals.resize(blocks.len() * LANES, 0.0);
     let mut moves: Vec<_> = points.iter().zip(&*weights).map(|(&p, w)| (p, w.value)).collect();
     let mut working = vec![];
+    let divided = points.len() > UNDIVIDED;
     for rounds_left in (0..=MOST_SWEEPS * points.len().div_ceil(WORKING_SET)).rev() {
         moves.retain(|&(_, change)| change != 0.0);
         (blocks.par_iter().zip(residuals.as_chunks_mut().0))
@@ -62,14 +65,18 @@ pub(super) fn solve(gamma: f32, points: &[&[f32]], targets: &[f64], weights: &mu
         working = select(weights, &residuals, &working);
         let their_points: Vec<_> = working.iter().map(|&at| points[at]).collect();
         let mut their_weights: Vec<_> = working.iter().map(|&at| weights[at]).collect();
-        let their_residuals = Lanes::pack(working.iter().map(|&at| residuals[at] as f32), 0.0);
+        let mut their_residuals = Lanes::pack(working.iter().map(|&at| residuals[at] as f32), 0.0);
         // Precision is wasted while the points left out may still overturn the result.
-        let slack = if working.len() < points.len() { 0.1 * (highest - lowest) } else { 0.0 };
+        let slack = if divided { 0.1 * (highest - lowest) } else { 0.0 };
         let tolerance = slack.max(0.5 * TOLERANCE) as f32;
-        smo::optimise(gamma, &their_points, &mut their_weights, their_residuals, tolerance);
+        smo::optimise(gamma, &their_points, &mut their_weights, &mut their_residuals, tolerance);
         moves.clear();
         for (&at, weight) in working.iter().zip(their_weights) {
-            moves.push((points[at], weight.value - weights[at].value));
+            if divided {
+                moves.push((points[at], weight.value - weights[at].value));
+            } else {
+                residuals[at] = their_residuals[at / LANES][at % LANES].into();
+            }
             weights[at] = weight;
         }
     }
@@ -96,7 +103,7 @@ fn extremes(weights: &[Weight], residuals: &[f64]) -> (f64, f64) {
 /// The worst violators on both sides, and then points of the last set, without which the rounds
 /// would undo each other's work.
 fn select(weights: &[Weight], residuals: &[f64], last: &[usize]) -> Vec<usize> {
-    if weights.len() <= WORKING_SET {
+    if weights.len() <= UNDIVIDED {
         return (0..weights.len()).collect();
     }
     let worst = |can: fn(&Weight) -> bool, sign: f64| {

@@ -1,0 +1,87 @@
+//! Times one classifier for `benches/learning.py`: `classify METHOD FOLDER RUNS SECONDS`.
+//!
+//! The folder holds `train` and `test` files of little-endian numbers: `.rows` with `f32` values
+//! row after row, and `.classes` with a `u32` for each row. Prints the least seconds to fit and to
+//! predict, and the accuracy on the test rows.
+
+use std::path::Path;
+use std::time::Instant;
+
+use flowsift_learn::{
+    BoostParams, Classifier, Components, Error, ForestParams, Labelled, LinearSvmParams,
+    LogisticParams, Matrix, NaiveBayesParams, PcaForestParams, SvmParams, likeliest,
+};
+
+type Outcome<T> = Result<T, Box<dyn std::error::Error>>;
+
+fn main() -> Outcome<()> {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let [method, folder, runs, patience] = &arguments[..] else {
+        return Err("usage: classify METHOD FOLDER RUNS SECONDS".into());
+    };
+    let repeats = Repeats { runs: runs.parse()?, patience: patience.parse()? };
+    let (rows, classes) = read(&Path::new(folder).join("train"))?;
+    let (test_rows, truth) = read(&Path::new(folder).join("test"))?;
+    let class_count = classes.iter().max().map_or(0, |&last| last as usize + 1);
+    let data = Labelled::new(&rows, &classes, class_count)?;
+
+    let (model, fitting) = repeats.time(|| fit(method, &data, class_count))?;
+    let (predicted, predicting) = repeats.time(|| {
+        Ok(model.probabilities(&test_rows)?.iter_rows().map(likeliest).collect::<Vec<_>>())
+    })?;
+    let right = predicted.iter().zip(&truth).filter(|(found, wanted)| found == wanted).count();
+    let accuracy = right as f64 / truth.len() as f64;
+    println!("fit {fitting}\npredict {predicting}\naccuracy {accuracy}");
+    Ok(())
+}
+
+fn fit(method: &str, data: &Labelled, class_count: usize) -> Outcome<Box<dyn Classifier>> {
+    Ok(match method {
+        "logistic" => Box::new(LogisticParams::default().fit(data)?),
+        "linear-svm" => Box::new(LinearSvmParams::default().fit(data)?),
+        "naive-bayes" => Box::new(NaiveBayesParams::default().fit(data)?),
+        "svm" => Box::new(SvmParams::default().fit(data)?),
+        "forest" => Box::new(ForestParams { trees: 100, ..Default::default() }.fit(data)?),
+        "pca-forest" => {
+            let (components, trees) = (Components::Count(10), Some(100));
+            Box::new(PcaForestParams { components, trees, ..Default::default() }.fit(data)?)
+        }
+        "boost" => {
+            let trees = if class_count > 2 { 100 } else { 500 };
+            Box::new(BoostParams { trees, depth: 6, rate: 0.1, ..Default::default() }.fit(data)?)
+        }
+        _ => return Err(format!("there is no method called {method}").into()),
+    })
+}
+
+struct Repeats {
+    runs: usize,
+    /// No further run starts after this many seconds.
+    patience: f64,
+}
+
+impl Repeats {
+    /// The job's result, and its least seconds.
+    fn time<T>(&self, job: impl Fn() -> Outcome<T>) -> Outcome<(T, f64)> {
+        let mut seconds = vec![];
+        loop {
+            let started = Instant::now();
+            let result = job()?;
+            seconds.push(started.elapsed().as_secs_f64());
+            if seconds.len() >= self.runs || seconds.iter().sum::<f64>() >= self.patience {
+                return Ok((result, seconds.into_iter().fold(f64::INFINITY, f64::min)));
+            }
+        }
+    }
+}
+
+fn read(stem: &Path) -> Outcome<(Matrix, Vec<u32>)> {
+    let words = |extension| -> Outcome<Vec<u32>> {
+        let path = stem.with_extension(extension);
+        let bytes = std::fs::read(&path).map_err(|why| format!("{}: {why}", path.display()))?;
+        Ok(bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect())
+    };
+    let (values, classes) = (words("rows")?, words("classes")?);
+    let columns = values.len().checked_div(classes.len()).ok_or(Error::NoRows)?;
+    Ok((Matrix::new(columns, values.into_iter().map(f32::from_bits).collect())?, classes))
+}
