@@ -1,35 +1,16 @@
 //! Finds where one column best divides the rows of one node.
 
-use std::ops::Range;
-
 use super::Criterion;
 use super::ranks::GAP;
+use super::sample::{Entries, Run, Tally, different_rows, weight};
+use crate::MOST_CLASSES;
 
 /// Each node spreads these over its own range of ranks, so they get finer as the tree gets deeper,
 /// until each holds one rank. Gaps have the first.
 const BUCKETS: usize = 256;
 
-/// Counts bootstrap rows in the low half and different rows in the high half, to add both at once.
-pub type Tally = u64;
-
-pub fn tally_of_row(weight: u32) -> Tally {
-    1 << 32 | Tally::from(weight)
-}
-
-pub fn weight(tally: Tally) -> u32 {
-    tally as u32
-}
-
-fn rows(tally: Tally) -> usize {
-    (tally >> 32) as usize
-}
-
-/// The rows of one class, which lie together in a node.
-pub struct Run {
-    pub class: u8,
-    pub rows: Range<usize>,
-    pub tally: Tally,
-}
+/// A cache line, so that one bucket of many classes does not crowd into one set of the cache.
+const PADDING: usize = 8;
 
 #[derive(Clone, Copy)]
 pub struct Cut {
@@ -111,35 +92,30 @@ pub struct Histogram<'a> {
     purity: &'a Purity,
     min_leaf: usize,
     /// For each run, a tally for each bucket. All are zero between uses.
-    tallies: Vec<[Tally; BUCKETS]>,
-    /// The bucket of each row.
+    tallies: Vec<[Tally; BUCKETS + PADDING]>,
+    /// The bucket of each entry.
     buckets: Vec<u8>,
-    /// For each run, the weight so far on the left.
-    left: Vec<u32>,
 }
 
 impl<'a> Histogram<'a> {
     pub fn new(purity: &'a Purity, min_leaf: usize, class_count: usize) -> Self {
-        let tallies = vec![[0; BUCKETS]; class_count];
-        Self { purity, min_leaf, tallies, buckets: Vec::new(), left: vec![0; class_count] }
+        let tallies = vec![[0; BUCKETS + PADDING]; class_count];
+        Self { purity, min_leaf, tallies, buckets: Vec::new() }
     }
 
     /// Nothing if every cut leaves too few rows on a side.
     #[inline(always)]
-    pub fn best_cut(
-        &mut self,
-        spread: Spread,
-        ranks: &[u16],
-        weights: &[u8],
-        runs: &[Run],
-    ) -> Option<Cut> {
+    pub fn best_cut(&mut self, spread: Spread, entries: &Entries) -> Option<Cut> {
+        let Entries { ranks, runs, .. } = *entries;
         let shift = spread.shift();
         let bucket = |rank: u16| {
             if rank == GAP { 0 } else { ((rank - spread.lowest) >> shift) as u8 + 1 }
         };
-        self.buckets.clear();
-        self.buckets.extend(ranks.iter().map(|&rank| bucket(rank)));
-        self.count(weights, runs);
+        self.buckets.resize(ranks.len(), 0);
+        for (place, &rank) in self.buckets.iter_mut().zip(ranks) {
+            *place = bucket(rank);
+        }
+        self.count(entries);
 
         let mut listed = [0; BUCKETS];
         let used = self.list_used(bucket(spread.highest), &mut listed);
@@ -161,12 +137,14 @@ impl<'a> Histogram<'a> {
     }
 
     #[inline(always)]
-    fn count(&mut self, weights: &[u8], runs: &[Run]) {
-        for (tallies, run) in self.tallies.iter_mut().zip(runs) {
-            let rows = self.buckets[run.rows.clone()].iter().zip(&weights[run.rows.clone()]);
-            for (&bucket, &weight) in rows {
-                tallies[usize::from(bucket)] += tally_of_row(weight.into());
+    fn count(&mut self, entries: &Entries) {
+        let mut start = 0;
+        for (tallies, run) in self.tallies.iter_mut().zip(entries.runs) {
+            let buckets = &self.buckets[start..start + run.len];
+            for (&bucket, tally) in buckets.iter().zip(&entries.tallies[start..]) {
+                tallies[usize::from(bucket)] += tally;
             }
+            start += run.len;
         }
     }
 
@@ -189,21 +167,32 @@ impl<'a> Histogram<'a> {
         &list[..count]
     }
 
-    /// Moves `buckets` to the left one by one. Gives the best purity, and the bucket that led to it.
+    /// Moves `buckets` to the left one by one. Gives the best purity, and its last bucket.
     #[inline(always)]
-    fn sweep(&mut self, buckets: &[u8], runs: &[Run]) -> Option<(f64, u8)> {
-        let left = &mut self.left[..runs.len()];
-        left.fill(0);
+    fn sweep(&self, buckets: &[u8], runs: &[Run]) -> Option<(f64, u8)> {
+        // Most nodes have few classes, and a known number unrolls the loops over them.
+        match runs.len() {
+            2 => self.sweep_with(&mut [0; 2], buckets, &runs[..2]),
+            3 => self.sweep_with(&mut [0; 3], buckets, &runs[..3]),
+            4 => self.sweep_with(&mut [0; 4], buckets, &runs[..4]),
+            more => self.sweep_with(&mut [0; MOST_CLASSES][..more], buckets, runs),
+        }
+    }
+
+    /// `left` starts at zero, and keeps each run's weight on the left.
+    #[inline(always)]
+    fn sweep_with(&self, left: &mut [u32], buckets: &[u8], runs: &[Run]) -> Option<(f64, u8)> {
+        let tallies = &self.tallies[..runs.len()];
         let (mut on_left, total) = (0, runs.iter().map(|run| run.tally).sum::<Tally>());
         let mut best = (f64::NEG_INFINITY, 0);
         for &bucket in buckets {
-            for (left, tallies) in left.iter_mut().zip(&self.tallies) {
+            for (left, tallies) in left.iter_mut().zip(tallies) {
                 let tally = tallies[usize::from(bucket)];
                 *left += weight(tally);
                 on_left += tally;
             }
             let on_right = total - on_left;
-            if rows(on_left).min(rows(on_right)) >= self.min_leaf {
+            if different_rows(on_left).min(different_rows(on_right)) >= self.min_leaf {
                 let classes = left.iter().zip(runs).map(|(&l, run)| (l, weight(run.tally) - l));
                 let purity = self.purity.of(classes, (weight(on_left), weight(on_right)));
                 best = std::hint::select_unpredictable(purity > best.0, (purity, bucket), best);

@@ -2,12 +2,12 @@
 
 use super::tree::{Split, Tree};
 
-/// Keeps the order of finite values, and is never 0 or `u32::MAX` for one.
+/// Keeps the order of finite values, and is never the least or the greatest integer for one.
 #[inline(always)]
-pub fn key(value: f32) -> u32 {
+pub fn key(value: f32) -> i32 {
     // Adding zero turns -0 into 0.
-    let bits = (value + 0.0).to_bits();
-    bits ^ ((bits as i32 >> 31) as u32 | 1 << 31)
+    let bits = (value + 0.0).to_bits() as i32;
+    bits ^ (bits >> 31 & i32::MAX)
 }
 
 /// The columns that a forest reads, each with the side that its gaps take. A column may have both.
@@ -37,19 +37,19 @@ impl Slots {
 
     /// For each slot in turn, the key of each row. Gaps are below or above every threshold.
     #[inline(always)]
-    pub fn keys(&self, rows: &[&[f32]]) -> Vec<u32> {
+    pub fn keys(&self, rows: &[&[f32]]) -> Vec<i32> {
         let mut keys = Vec::with_capacity(self.len() * rows.len());
         for same_column in self.0.chunk_by(|a, b| a.0 == b.0) {
             let (start, column) = (keys.len(), same_column[0].0 as usize);
-            keys.extend(rows.iter().map(|row| row[column].to_bits()));
+            keys.extend(rows.iter().map(|row| row[column].to_bits() as i32));
             if same_column.len() == 2 {
                 keys.extend_from_within(start..);
             }
             for (keys, &(_, gaps_go_right)) in keys[start..].chunks_mut(rows.len()).zip(same_column)
             {
-                let gap = if gaps_go_right { u32::MAX } else { 0 };
+                let gap = if gaps_go_right { i32::MAX } else { i32::MIN };
                 for bits in keys {
-                    let value = f32::from_bits(*bits);
+                    let value = f32::from_bits(*bits as u32);
                     *bits = if value.is_finite() { key(value) } else { gap };
                 }
             }

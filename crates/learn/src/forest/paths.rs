@@ -11,7 +11,7 @@ use super::tree::{Node, Split, Tree};
 pub struct Edge {
     pub column: u32,
     pub slot: u32,
-    pub threshold: u32,
+    pub threshold: i32,
     pub is_right: bool,
     /// The root, which has no real edge, is at 0.
     pub depth: u16,
@@ -45,7 +45,6 @@ pub struct Paths {
 impl Paths {
     pub fn new(tree: &Tree, slots: &Slots) -> Self {
         let (mut edges, mut votes) = (Vec::with_capacity(tree.len()), Vec::new());
-        let mut weights = vec![0.0; tree.len()];
         let (mut depth, mut most_columns) = (0, 0);
         let (mut awaited, mut path) = (vec![Edge::default()], Vec::<Edge>::new());
         for (index, node) in tree.nodes().enumerate() {
@@ -58,7 +57,6 @@ impl Paths {
                     awaited.extend([Edge { is_right: true, ..left.clone() }, left]);
                 }
                 Node::Leaf(leaf) => {
-                    weights[index] = tree.weight(leaf.clone());
                     edge.votes = leaf.start as u32..leaf.end as u32;
                     votes.extend(tree.votes(leaf.clone()));
                     edge.classes = votes[leaf].iter().fold(0, |bits, v| bits | class_bit(v.0));
@@ -70,7 +68,7 @@ impl Paths {
             }
             edges.push(edge);
         }
-        sum_up_from_leaves(&mut edges, &mut weights);
+        sum_up_from_leaves(&mut edges, &tree.node_weights());
         Self { edges, votes, depth, quadrature: Quadrature::exact_for(most_columns) }
     }
 }
@@ -89,11 +87,10 @@ impl Edge {
     }
 }
 
-fn sum_up_from_leaves(edges: &mut [Edge], weights: &mut [f64]) {
+fn sum_up_from_leaves(edges: &mut [Edge], weights: &[f64]) {
     for index in (0..edges.len()).rev() {
         if edges[index].votes.is_empty() {
             let (left, right) = (index + 1, edges[index + 1].end as usize);
-            weights[index] = weights[left] + weights[right];
             edges[index].end = edges[right].end;
             edges[index].classes = edges[left].classes | edges[right].classes;
             for child in [left, right] {

@@ -1,7 +1,7 @@
 //! Exact path-dependent TreeSHAP, for many rows side by side.
 //!
-//! On the path to a leaf, let `z` be the share of the weight that a column's edges keep, and `s` be 1
-//! if the row follows them all and 0 if not. Let `f(t) = z + t (s - z)`. The leaf adds to that
+//! On the path to a leaf, let `z` be the share of the weight that a column's edges keep, and `s` be
+//! 1 if the row follows them all and 0 if not. Let `f(t) = z + t (s - z)`. The leaf adds to that
 //! column's Shapley value its vote times the integral, from 0 to 1, of `(s - z) / f(t)` times the
 //! product of every column's `f(t)`. That is a polynomial, so a few points integrate it exactly.
 //!
@@ -10,12 +10,12 @@
 
 use std::array::from_fn;
 
-use pulp::Arch;
 use rayon::prelude::*;
 
 use super::keys::Slots;
 use super::paths::{Edge, Paths, class_bit};
 use super::quadrature::Quadrature;
+use super::vectorised;
 use crate::Matrix;
 
 const WIDE: usize = 32;
@@ -35,7 +35,7 @@ pub fn contributions(trees: &[Paths], slots: &Slots, rows: &Matrix, classes: &[u
     questions.sort_by_key(|question| question.class);
     let by_class = questions.par_chunk_by_mut(|a, b| a.class == b.class);
     by_class.flat_map(|same| same.par_chunks_mut(WIDE)).for_each(|block| {
-        Arch::new().dispatch(
+        vectorised(
             #[inline(always)]
             || match block.len() {
                 ..=NARROW => answer::<NARROW>(trees, slots, block),
@@ -101,7 +101,7 @@ impl<const ROWS: usize> Level<ROWS> {
 
 struct Descent<'a, const ROWS: usize> {
     class: u8,
-    keys: &'a [[u32; ROWS]],
+    keys: &'a [[i32; ROWS]],
     levels: Vec<Level<ROWS>>,
     totals: Vec<[f64; ROWS]>,
 }
@@ -162,8 +162,8 @@ impl<const ROWS: usize> Descent<'_, ROWS> {
                 product[lane] = if exact > NEGLIGIBLE { exact } else { NEGLIGIBLE };
             }
             point.product = product;
-            for lane in 0..ROWS {
-                point.sum[lane] = product[lane] * vote;
+            for (sum, product) in point.sum.iter_mut().zip(&product) {
+                *sum = product * vote;
             }
         }
     }

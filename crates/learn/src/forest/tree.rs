@@ -74,19 +74,35 @@ impl Tree {
         })
     }
 
-    pub fn weight(&self, leaf: Range<usize>) -> f64 {
+    /// For each node, how many bootstrap rows reached it.
+    pub fn node_weights(&self) -> Vec<f64> {
+        let (mut weights, mut subtrees) = (vec![0.0; self.len()], Vec::new());
+        let mut end = self.weights.len();
+        for (weight, &size) in weights.iter_mut().zip(&self.leaf_sizes).rev() {
+            let start = end - usize::from(size);
+            *weight = match size {
+                0 => subtrees.drain(subtrees.len() - 2..).sum(),
+                _ => self.leaf_weight(start..end),
+            };
+            subtrees.push(*weight);
+            end = start;
+        }
+        weights
+    }
+
+    fn leaf_weight(&self, leaf: Range<usize>) -> f64 {
         self.weights[leaf].iter().copied().map(f64::from).sum()
     }
 
     /// Each class of a leaf, with its share of the leaf's vote.
     pub fn votes(&self, leaf: Range<usize>) -> impl Iterator<Item = (u8, f32)> {
-        let total = self.weight(leaf.clone());
+        let total = self.leaf_weight(leaf.clone());
         leaf.map(move |at| (self.classes[at], (f64::from(self.weights[at]) / total) as f32))
     }
 
     pub fn check(&self, columns: usize, class_count: usize) -> Result<(), Error> {
         let splits = self.leaf_sizes.iter().filter(|&&size| size == 0).count();
-        let votes = self.leaf_sizes.iter().map(|&size| usize::from(size)).sum();
+        let votes: usize = self.leaf_sizes.iter().map(|&size| usize::from(size)).sum();
         let sound = [self.columns.len(), self.thresholds.len(), self.gaps_go_right.len()]
             == [splits; 3]
             && [self.classes.len(), self.weights.len()] == [votes; 2]

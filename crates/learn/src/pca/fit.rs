@@ -24,7 +24,8 @@ const RULE_SHARE: f64 = 0.8;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct PcaParams {
     /// How many components to keep, from 1 to 5,000. Those with no variance are never kept. The
-    /// default is the fewest that include every eigenvalue above 1 and hold over 80% of the variance.
+    /// default is the fewest that include every eigenvalue above 1 and hold over 80% of the
+    /// variance.
     pub components: Option<usize>,
 }
 
@@ -79,8 +80,8 @@ impl Pca {
     }
 }
 
-/// The lower triangle of the standardised rows' products. The rows are halved by their number alone,
-/// so that the threads do not decide the order of the sums.
+/// The lower triangle of the standardised rows' products. The rows are halved by their number
+/// alone, so that the threads do not decide the order of the sums.
 fn sum_of_products(standardiser: &Standardiser, values: &[f32]) -> Mat<f64> {
     let columns = standardiser.columns();
     let rows = values.len() / columns;

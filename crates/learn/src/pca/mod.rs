@@ -2,11 +2,11 @@
 
 mod fit;
 
-use pulp::Arch;
 use rayon::prelude::*;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::error::check_columns;
+use crate::forest::vectorised;
 use crate::{Error, Matrix, Standardiser};
 pub use fit::PcaParams;
 
@@ -75,7 +75,7 @@ impl Pca {
         let mut scores = vec![0.0; rows.rows() * components];
         let tasks = rows.values().par_chunks(ROWS_PER_TASK * columns);
         tasks.zip(scores.par_chunks_mut(ROWS_PER_TASK * components)).for_each(|(rows, scores)| {
-            Arch::new().dispatch(
+            vectorised(
                 #[inline(always)]
                 || self.project(rows, scores),
             );

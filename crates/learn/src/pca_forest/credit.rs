@@ -1,9 +1,10 @@
 //! Passes the contributions of components back to the columns.
 //!
 //! A component is a sum of one term for each column, so a column's natural share is its term over
-//! that sum. Where the terms cancel, such shares grow without bound. They are therefore blended with
-//! shares by the terms' sizes, which take over as the sum nears 0, and with shares by the squared
-//! weights, which take over when every term is 0. Each kind adds up to 1, and so does the blend.
+//! that sum. Where the terms cancel, such shares grow without bound. They are therefore blended
+//! with shares by the terms' sizes, which take over as the sum nears 0, and with shares by the
+//! squared weights, which take over when every term is 0. Each kind adds up to 1, and so does the
+//! blend.
 
 use rayon::prelude::*;
 

@@ -13,7 +13,8 @@ pub use search::Trial;
 /// A [`Forest`] that sees each row through a [`Pca`].
 ///
 /// The method is from Yang and Chen, "A Network Intrusion Detection Model Based on Principal
-/// Component Analysis and Random Forest", Frontiers in Computing and Intelligent Systems 2(1), 2022.
+/// Component Analysis and Random Forest", Frontiers in Computing and Intelligent Systems 2(1),
+/// 2022.
 ///
 /// The contributions name the original columns. Each component's TreeSHAP value is shared among the
 /// columns by how far they moved that component, so the sum is still the forest's.

@@ -25,8 +25,8 @@ pub enum Components {
 pub struct PcaForestParams {
     /// `search` (the default), `rule`, or a number from 1 to 5,000.
     pub components: Components,
-    /// How many trees to grow, from 1 to 10,000. The default is whichever of 1, 5, 10, 20, 50 and 100
-    /// does best on validation rows.
+    /// How many trees to grow, from 1 to 10,000. The default is whichever of 1, 5, 10, 20, 50 and
+    /// 100 does best on validation rows.
     pub trees: Option<usize>,
     /// `gini` (the default) or `entropy`.
     pub criterion: Criterion,
