@@ -32,6 +32,7 @@ impl<'a> Training<'a> {
         let grower = Grower {
             params,
             columns,
+            purity,
             sample: Sample::draw(columns, &mut random),
             random,
             column_order: (0..columns.each.len()).collect(),
@@ -55,6 +56,7 @@ struct Bud {
 struct Grower<'a> {
     params: &'a ForestParams,
     columns: &'a Columns,
+    purity: &'a Purity,
     sample: Sample<'a>,
     random: Pcg64Mcg,
     column_order: Vec<usize>,
@@ -86,10 +88,12 @@ impl Grower<'_> {
         tree
     }
 
-    /// Draws columns until enough of them vary, and adds those that do not to the constants.
+    /// Draws columns until enough of them vary, or one cannot be bettered. Those that do not vary
+    /// join the constants.
     #[inline(always)]
     fn choose_cut(&mut self, constants: &mut usize) -> Option<(usize, Cut)> {
         self.sample.gather_flags();
+        let perfect = self.purity.of_perfect_cut(self.sample.runs());
         let order = &mut self.column_order[..];
         let wanted = self.params.features.unwrap_or(order.len().isqrt());
         let mut best: Option<(usize, Cut)> = None;
@@ -102,6 +106,9 @@ impl Grower<'_> {
                     && best.is_none_or(|(_, best)| cut.purity > best.purity)
                 {
                     best = Some((order[next], cut));
+                    if cut.purity >= perfect {
+                        break;
+                    }
                 }
             } else {
                 order.swap(next, *constants);

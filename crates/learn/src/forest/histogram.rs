@@ -38,6 +38,14 @@ impl Purity {
         }
     }
 
+    /// What a cut scores if it leaves one class on each side.
+    pub fn of_perfect_cut(&self, runs: &[Run]) -> f64 {
+        match self {
+            Self::Gini => runs.iter().map(|run| f64::from(weight(run.tally))).sum(),
+            Self::Entropy(_) => 0.0,
+        }
+    }
+
     /// `classes` gives the left and the right weight of each class, and `sides` their sums.
     #[inline(always)]
     fn of(&self, classes: impl Iterator<Item = (u32, u32)>, sides: (u32, u32)) -> f64 {
