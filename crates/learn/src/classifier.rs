@@ -16,7 +16,7 @@ pub struct Labelled<'a> {
 impl<'a> Labelled<'a> {
     /// Checks that there are rows, and that each has a class below `class_count`.
     pub fn new(rows: &'a Matrix, classes: &'a [u32], class_count: usize) -> Result<Self, Error> {
-        crate::error::check_count("classes", class_count, 1, MOST_CLASSES)?;
+        crate::error::check_range("classes", class_count, 1, MOST_CLASSES)?;
         if rows.rows() == 0 {
             return Err(Error::NoRows);
         }

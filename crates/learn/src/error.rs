@@ -1,5 +1,7 @@
 //! What can go wrong while building a matrix, fitting or scoring.
 
+use std::fmt::Display;
+
 /// Why a matrix, a parameter or a stored model was refused.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -45,26 +47,46 @@ pub enum Error {
         value: String,
     },
 
+    /// The eigen-solver gave up.
+    #[error("the principal components could not be found")]
+    NoConvergence,
+
     /// The parts of a stored model do not fit together.
     #[error("the stored model is damaged: {0}")]
     DamagedModel(&'static str),
 }
 
-/// Refuses a parameter that is not from `least` to `most`.
-pub fn check_count(
+/// Refuses a parameter's `value` unless it `is_allowed`, which `allowed` puts in words.
+pub fn check_parameter(
     name: &'static str,
-    value: usize,
-    least: usize,
-    most: usize,
+    value: impl Display,
+    is_allowed: bool,
+    allowed: impl Display,
 ) -> Result<(), Error> {
-    if (least..=most).contains(&value) {
+    if is_allowed {
         return Ok(());
     }
-    Err(Error::InvalidParameter {
+    Err(Error::InvalidParameter { name, allowed: allowed.to_string(), value: value.to_string() })
+}
+
+/// Refuses a parameter that is not from `least` to `most`.
+pub fn check_range<T: PartialOrd + Display>(
+    name: &'static str,
+    value: T,
+    least: T,
+    most: T,
+) -> Result<(), Error> {
+    check_parameter(
         name,
-        allowed: format!("from {least} to {most}"),
-        value: value.to_string(),
-    })
+        &value,
+        least <= value && value <= most,
+        format_args!("from {least} to {most}"),
+    )
+}
+
+pub(crate) fn check_share(name: &'static str, value: f64) -> Result<(), Error> {
+    // In single precision, the tiniest shares are 0.
+    check_parameter(name, value, value as f32 > 0.0 && value <= 1.0, "above 0 and at most 1")
 }
 
 pub(crate) fn check_columns(expected: usize, found: usize) -> Result<(), Error> {

@@ -3,7 +3,7 @@
 //! A block is one [`Lanes`] for each column, and each lane is a row. Sums therefore run in column
 //! order, and a row's result is the same at every SIMD width and beside any other rows.
 //!
-//! Everything is inlined, so as to be compiled for the instruction set that [`simd`] picks.
+//! Everything is inlined, so as to be compiled for the instruction set that `simd!` picks.
 
 use std::ops::{Index, IndexMut};
 
@@ -13,23 +13,6 @@ use crate::Standardiser;
 
 /// Enough independent sums to keep a processor's adders busy.
 pub(crate) const LANES: usize = 64;
-
-/// Runs the expression with the widest vectors that the processor has.
-macro_rules! simd {
-    ($work:expr) => {
-        $crate::lanes::dispatch(
-            #[inline(always)]
-            || $work,
-        )
-    };
-}
-pub(crate) use simd;
-
-// Asking for `FnOnce` matters. A closure inferred to be `Fn` is called through a shim that is not
-// always inlined, and then it runs without the wide vectors.
-pub(crate) fn dispatch<T>(work: impl FnOnce() -> T) -> T {
-    pulp::Arch::new().dispatch(work)
-}
 
 /// One value for each row of a block.
 #[derive(Clone, Copy, Debug)]
@@ -177,6 +160,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::simd::simd;
 
     proptest! {
         #[test]

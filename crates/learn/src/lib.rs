@@ -5,6 +5,14 @@
 //! |---|---|---|
 //! | [`HbosParams`] | [`Hbos`] | scores outliers with one histogram per column |
 //! | [`DesHbosParams`] | [`DesHbos`] | keeps many of those, and asks the ones best suited to each row |
+//! | [`ForestParams`] | [`Forest`] | a random forest of CART trees |
+//! | [`PcaParams`], [`PcaForestParams`] | [`Pca`], [`PcaForest`] | principal components, and a forest on them |
+//! | [`BoostParams`] | [`Boost`] | boosted trees |
+//! | [`SvmParams`], [`LinearSvmParams`] | [`Svm`], [`LinearSvm`] | support vector machines |
+//! | [`LogisticParams`], [`NaiveBayesParams`] | [`Logistic`], [`NaiveBayes`] | two plain baselines |
+//!
+//! Those that learn from [`Labelled`] rows are each a [`Classifier`]. [`Neighbours`] finds the nearest
+//! rows; [`splits`] and [`metrics`] serve to judge a model.
 //!
 //! `fit` validates its parameters and returns an immutable model that serde can store. A score
 //! depends on the model and the row alone: never on the other rows of a batch, the number of
@@ -29,42 +37,39 @@
 
 #![warn(missing_docs)]
 
+mod boost;
 mod classifier;
 mod des_hbos;
 mod error;
 mod explanation;
-mod hbos;
-mod matrix;
-mod scale;
-
 mod forest;
-mod pca;
-mod pca_forest;
-
-pub use forest::{Criterion, Forest, ForestParams};
-pub use pca::{Pca, PcaParams};
-pub use pca_forest::{Components, PcaForest, PcaForestParams, Trial};
+mod hbos;
 mod lanes;
 mod linear;
+mod matrix;
+pub mod metrics;
 mod naive_bayes;
+mod neighbours;
+mod pca;
+mod pca_forest;
+mod scale;
 mod schema;
+mod simd;
+pub mod splits;
 mod svm;
 
-pub use linear::{LinearSvm, LinearSvmParams, Logistic, LogisticParams};
-pub use naive_bayes::{NaiveBayes, NaiveBayesParams};
-pub use svm::{Svm, SvmParams};
-mod boost;
-pub mod metrics;
-mod neighbours;
-pub mod splits;
-
 pub use boost::{Boost, BoostParams};
-pub use neighbours::{Neighbour, Neighbours};
-
 pub use classifier::{Classifier, Labelled, MOST_CLASSES, likeliest};
 pub use des_hbos::{DesHbos, DesHbosParams};
-pub use error::{Error, check_count};
+pub use error::{Error, check_parameter, check_range};
 pub use explanation::Explanation;
+pub use forest::{Criterion, Forest, ForestParams};
 pub use hbos::{Hbos, HbosParams};
+pub use linear::{LinearSvm, LinearSvmParams, Logistic, LogisticParams};
 pub use matrix::Matrix;
+pub use naive_bayes::{NaiveBayes, NaiveBayesParams};
+pub use neighbours::{Neighbour, Neighbours};
+pub use pca::{Pca, PcaParams};
+pub use pca_forest::{Components, PcaForest, PcaForestParams, Trial};
 pub use scale::Standardiser;
+pub use svm::{Svm, SvmParams};

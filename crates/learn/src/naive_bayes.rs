@@ -4,9 +4,11 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::classifier::check_questions;
-use crate::lanes::{LANES, Lanes, simd, softmax};
+use crate::error::check_range;
+use crate::lanes::{LANES, Lanes, softmax};
 use crate::scale::Scaler;
-use crate::schema::{Schema, check_numbers, check_range, deserialize_checked, require};
+use crate::schema::{Schema, check_numbers, deserialize_checked, require};
+use crate::simd::simd;
 use crate::{Classifier, Error, Labelled, Matrix};
 
 /// The settings of [`NaiveBayes`].

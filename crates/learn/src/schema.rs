@@ -6,8 +6,9 @@
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::error::check_columns;
-use crate::lanes::{LANES, Lanes, simd, standardise, transpose};
+use crate::error::{check_columns, check_range};
+use crate::lanes::{LANES, Lanes, standardise, transpose};
+use crate::simd::simd;
 use crate::{Error, Labelled, MOST_CLASSES, Matrix, Standardiser};
 
 /// No fitted number comes near this, and sums of products of such numbers stay finite.
@@ -103,19 +104,6 @@ pub(crate) fn require(holds: bool, otherwise: &'static str) -> Result<(), Error>
 pub(crate) fn check_numbers(numbers: &[f32], count: usize) -> Result<(), Error> {
     require(numbers.len() == count, "a list has the wrong length")?;
     require(numbers.iter().all(|x| x.abs() <= LARGEST_STORED), "a number is out of range")
-}
-
-pub(crate) fn check_range(
-    name: &'static str,
-    value: f64,
-    least: f64,
-    most: f64,
-) -> Result<(), Error> {
-    if (least..=most).contains(&value) {
-        return Ok(());
-    }
-    let allowed = format!("from {least:e} to {most:e}");
-    Err(Error::InvalidParameter { name, allowed, value: value.to_string() })
 }
 
 /// Checks the cost of training errors, which the linear models and the SVM call `c`.

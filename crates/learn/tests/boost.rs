@@ -118,22 +118,10 @@ fn a_high_rate_does_not_diverge_on_rare_classes() {
     assert_close(shares.values(), &[2.0 / 3.0, 1.0 / 3.0, 0.0, 0.0, 0.0, 0.0], 0.02);
 }
 
-#[test]
-fn margins_are_the_log_odds_of_the_shares() {
-    for class_count in [2, 3] {
-        let data = bands(400, class_count, 1);
-        let model = fit(&rounds(10), &data, 4);
-        let shares = model.probabilities(&data.0).unwrap();
-        for class in 0..4 {
-            let margins = model.margins(&data.0, class).unwrap();
-            let found: Vec<f32> =
-                margins.iter().map(|margin| 1.0 / (1.0 + (-margin).exp())).collect();
-            let expected: Vec<f32> =
-                shares.iter_rows().map(|shares| shares[class as usize]).collect();
-            assert_close(&found, &expected, 1e-5);
-        }
-        assert!(model.margins(&data.0, 4).is_err());
-    }
+/// The log-odds of one of two classes.
+fn margins(model: &Boost, rows: &Matrix, class: u32) -> Vec<f32> {
+    let odds = |shares: &[f32]| (shares[class as usize] / shares[1 - class as usize]).ln();
+    model.probabilities(rows).unwrap().iter_rows().map(odds).collect()
 }
 
 #[test]
@@ -142,7 +130,7 @@ fn contributions_add_up_to_the_margin_and_name_the_input_columns() {
     let model = fit(&rounds(30), &data, 2);
     for class in 0..2 {
         let parts = model.contributions(&data.0, &[class; 600]).unwrap();
-        let margins = model.margins(&data.0, class).unwrap();
+        let margins = margins(&model, &data.0, class);
         let rests = parts
             .iter_rows()
             .zip(margins)
@@ -250,7 +238,7 @@ fn xgboost_reads_our_trees_and_grows_no_better_ones() {
         let xgboost: Xgboost = oracle::ask("boost.py", &request);
 
         assert_close(model.probabilities(&test.0).unwrap().values(), &xgboost.shares, 1e-5);
-        assert_close(&model.margins(&test.0, 1).unwrap(), &xgboost.margins, 1e-4);
+        assert_close(&margins(&model, &test.0, 1), &xgboost.margins, 1e-4);
         let contributions = model.contributions(&test.0, &[1; 4_000]).unwrap();
         assert_close(contributions.values(), &xgboost.contributions, 1e-4);
 

@@ -5,9 +5,10 @@ use std::net::{Ipv4Addr, SocketAddr};
 
 use crate::capture::{write_header, write_record};
 use crate::cases::{beacon, brute_force, scan};
+use crate::dice::Dice;
 use crate::office;
 use crate::packet::{Frame, Payload, SYN, Segment};
-use crate::scene::{FILE_SERVER, Generated, HOUR, Loudness, Scene, WEB_SERVER};
+use crate::scene::{FILE_SERVER, Generated, HOUR, Loudness, PRINTER, Scene, WEB_SERVER};
 use crate::tcp::Port;
 
 /// The demo: a quiet office hour in which an outsider scans the web server and guesses its SSH
@@ -59,6 +60,25 @@ pub fn inbound_noise(seed: u64) -> Generated {
         s.connect(infected, controller, 443).tls(None).ask(420, 260).close();
     });
     s.finish((Some(infected), Some(controller)))
+}
+
+/// Two hours of one office, which has the same hosts on every `day`. With `intruder`, a workstation
+/// (`src`) has a few long talks with the printer (`dst`) on port 4444: too little to be an attack of
+/// a known kind, but like nothing on other days.
+pub fn office_day(seed: u64, day: u64, intruder: bool) -> Generated {
+    let mut s = Scene::new(seed, Loudness::Moderate);
+    let (host, printer) = (s.workstation(), s.local(PRINTER));
+    s.dice = Dice::new(seed ^ (day + 1) << 32);
+    office::play(&mut s, 2.0 * HOUR, 1.0);
+    s.now = 1000.0;
+    s.every(0..if intruder { 6 } else { 0 }, 400.0, 0.8, |s, _| {
+        let mut session = s.connect(host, printer, 4444);
+        for _ in 0..40 {
+            session.ask(20..=60, 30..=200).wait(0.5, 4.0);
+        }
+        session.close();
+    });
+    s.finish((Some(host), Some(printer)))
 }
 
 /// Streams a pcap of spoofed SYNs, each a flow of its own, at 100,000 a second of packet time.

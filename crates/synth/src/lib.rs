@@ -34,5 +34,5 @@ mod scene;
 mod tcp;
 
 pub use cases::{CASES, Case};
-pub use fixtures::{inbound_noise, sample, write_one_packet_flows};
+pub use fixtures::{inbound_noise, office_day, sample, write_one_packet_flows};
 pub use scene::{Generated, Loudness};

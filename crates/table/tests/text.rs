@@ -13,7 +13,7 @@ impl Layout for Notes {
     }
 }
 
-const NOTES: [&str; 5] = ["plain", "=1+1", "-2", "say \"hi\",\nthen", "\u{1b}é"];
+const NOTES: [&str; 6] = ["plain", "=1+1", "-2+3", "-1", "say \"hi\",\nthen", "\u{1b}é"];
 
 fn written(format: Format) -> String {
     let mut out = Vec::new();
@@ -26,7 +26,7 @@ fn written(format: Format) -> String {
 #[test]
 fn csv_quotes_text_and_disarms_formulas() {
     let expected =
-        "note,none\nplain,\n\"'=1+1\",\n\"'-2\",\n\"say \"\"hi\"\",\nthen\",\n\u{1b}é,\n";
+        "note,none\nplain,\n\"'=1+1\",\n\"'-2+3\",\n-1,\n\"say \"\"hi\"\",\nthen\",\n\u{1b}é,\n";
     assert_eq!(written(Format::Csv), expected);
 }
 

@@ -4,7 +4,7 @@
 //! that score as high. The surprises are added, and the threshold is a quantile of their sums. So a
 //! row that is fairly odd in two ways is caught, which separate thresholds would miss.
 
-use flowsift_learn::Error;
+use flowsift_learn::{Error, check_parameter};
 use serde::{Deserialize, Serialize};
 
 /// The share of the highest scores whose spread tells how far beyond them is far.
@@ -75,11 +75,8 @@ impl Alarm {
     }
 
     pub fn check(false_alarms: f64) -> Result<(), Error> {
-        if false_alarms > 0.0 && false_alarms <= 0.5 {
-            return Ok(());
-        }
-        let (allowed, value) = ("above 0 and at most 0.5".into(), false_alarms.to_string());
-        Err(Error::InvalidParameter { name: "false alarms", allowed, value })
+        let is_allowed = false_alarms > 0.0 && false_alarms <= 0.5;
+        check_parameter("false alarms", false_alarms, is_allowed, "above 0 and at most 0.5")
     }
 
     pub fn is_whole(&self, parts: usize) -> bool {

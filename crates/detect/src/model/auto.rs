@@ -24,11 +24,11 @@ pub struct AutoParams {
 impl Default for AutoParams {
     fn default() -> Self {
         Self {
-            trees: 200,
+            trees: 100,
             depth: 6,
             rate: 0.1,
             balance: 0.5,
-            neighbours: 5,
+            neighbours: 1,
             normal_rows: 50_000,
             seed: 0,
         }
@@ -37,8 +37,8 @@ impl Default for AutoParams {
 
 impl AutoParams {
     pub fn validate(&self) -> Result<(), Error> {
-        flowsift_learn::check_count("neighbours", self.neighbours, 1, 1000)?;
-        flowsift_learn::check_count("normal_rows", self.normal_rows, 1, 10_000_000)?;
+        flowsift_learn::check_range("neighbours", self.neighbours, 1, 1000)?;
+        flowsift_learn::check_range("normal_rows", self.normal_rows, 1, 10_000_000)?;
         self.boosting().validate()
     }
 
@@ -60,7 +60,7 @@ impl AutoParams {
         let names: Vec<u32> = attacks.iter().map(|&row| classes[row] - 1).collect();
         // It has a tree for each class in every round, and an easier task.
         let naming = BoostParams {
-            trees: self.trees.div_ceil(4),
+            trees: self.trees.div_ceil(2),
             rate: (self.rate * 3.0).min(1.0),
             ..self.boosting()
         };

@@ -11,14 +11,12 @@ pub struct Data<'a> {
     pub windows: Option<&'a Frame>,
     pub flows: &'a [Option<Flow>],
     pub ports: &'a [Option<u16>],
-    /// Only their order matters.
-    pub times: &'a [Option<i64>],
 }
 
 impl<'a> Data<'a> {
     /// Features alone.
     pub fn of(features: &'a Frame) -> Self {
-        Self { features, windows: None, flows: &[], ports: &[], times: &[] }
+        Self { features, windows: None, flows: &[], ports: &[] }
     }
 
     pub fn all_rows(&self) -> Vec<usize> {

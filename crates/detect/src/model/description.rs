@@ -64,7 +64,7 @@ impl Model {
                 let offered = self.classes.rows.iter().sum::<u64>().saturating_sub(held_back);
                 description.sampled_rows =
                     Some(svm.training_rows()).filter(|&rows| (rows as u64) < offered);
-                // SUPPORT
+                description.kept_rows = svm.support_vectors();
             }
             _ => {}
         }

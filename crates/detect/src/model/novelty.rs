@@ -1,12 +1,18 @@
 //! How far a row is from the nearest normal ones.
 
-use flowsift_learn::{Error, Matrix, Neighbour, Neighbours, splits};
+use std::f64::consts::LN_2;
+
+use flowsift_learn::{Error, Matrix, Neighbour, Neighbours, Standardiser, splits};
 use serde::{Deserialize, Serialize};
 
 use super::auto::AutoParams;
 
 /// In deviations. Further out, one column's square would round the others away.
 const FARTHEST: f32 = 1000.0;
+/// Without a floor, a rare but harmless flag or category would outweigh all other columns.
+const LEAST_DEVIATION: f64 = 0.5;
+/// What no normal row has ever had counts for more.
+const CONSTANT_DEVIATION: f64 = LEAST_DEVIATION / 3.0;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Novelty {
@@ -22,10 +28,6 @@ struct Scales {
     factors: Vec<f32>,
 }
 
-fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).map_or(default, |it| it.parse().unwrap())
-}
-
 /// Amounts differ by their ratio. Beyond 1 this is nearly the logarithm, and it keeps the sign.
 fn compressed(value: f32) -> f32 {
     // Most cells of one-hot columns, and worth skipping.
@@ -37,14 +39,22 @@ impl Scales {
         let compress = |row: &[f32], out: &mut [f32]| {
             out.iter_mut().zip(row).for_each(|(out, &value)| *out = compressed(value));
         };
-        let standardiser =
-            flowsift_learn::Standardiser::fit(&rows.map_rows(rows.columns(), compress)?);
-        let (floor, constant, power) = (knob("FLOOR", 0.0), knob("CONST", 1.0), knob("POWER", 1.0));
-        let scale = |(mean, deviation): (f64, f64)| {
-            let factor = if deviation > 0.0 { deviation.max(floor).powf(-power) } else { constant };
-            (mean as f32, factor as f32)
+        let rows = rows.map_rows(rows.columns(), compress)?;
+        let mut bounds = vec![[f32::INFINITY, f32::NEG_INFINITY]; rows.columns()];
+        for row in rows.iter_rows() {
+            for ([least, most], &value) in
+                bounds.iter_mut().zip(row).filter(|(_, value)| value.is_finite())
+            {
+                (*least, *most) = (least.min(value), most.max(value));
+            }
+        }
+        let scale = |((mean, deviation), [least, most]): ((f64, f64), [f32; 2])| {
+            // Of a column of 0 and 1, the range is ln 2. One in smaller units has a lower floor.
+            let floor = LEAST_DEVIATION * (f64::from(most - least) / LN_2).min(1.0);
+            let deviation = if most > least { deviation.max(floor) } else { CONSTANT_DEVIATION };
+            (mean as f32, deviation.recip().min(f32::MAX.into()) as f32)
         };
-        let (centres, factors) = standardiser.moments().map(scale).unzip();
+        let (centres, factors) = Standardiser::fit(&rows).moments().zip(bounds).map(scale).unzip();
         Ok(Self { centres, factors })
     }
 
@@ -66,7 +76,7 @@ impl Novelty {
     pub fn fit(rows: &Matrix, normal: &[usize], params: &AutoParams) -> Result<Self, Error> {
         let sample = splits::sample(normal.len(), params.normal_rows, params.seed);
         let kept = rows.select(&sample.iter().map(|&index| normal[index]).collect::<Vec<_>>());
-        let scales = Scales::fit(if knob("ALL", 0.0) > 0.0 { rows } else { &kept })?;
+        let scales = Scales::fit(&kept)?;
         let neighbours = params.neighbours.min(kept.rows());
         Ok(Self { normal: Neighbours::new(scales.apply(&kept)?)?, neighbours, scales })
     }

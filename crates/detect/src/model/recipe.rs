@@ -7,7 +7,7 @@ use super::methods::{Params, fields, with_defaults};
 use super::{METHODS, Method, ModelError};
 
 const SEED: &str = "seed";
-const AUTO_BUDGET: f64 = 0.015;
+const AUTO_BUDGET: f64 = 0.01;
 
 #[derive(Clone, Debug)]
 pub struct Recipe {

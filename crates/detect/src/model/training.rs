@@ -6,14 +6,15 @@ use super::methods::{Learner, Params};
 use super::{
     Alarm, Classes, Data, Encoder, Model, ModelError, Novelty, Reading, Recipe, Recollection, Truth,
 };
+use crate::span::HOUR;
 use crate::words::list;
 
 /// One normal row in this many is kept from the model, to set its threshold on.
 const HELD_BACK_ONE_IN: usize = 5;
 /// Enough for a budget of 1 in 10,000.
 const MOST_HELD_BACK: usize = 50_000;
-/// Rows that have times are held back in this many stretches.
-const STRETCHES: usize = 5;
+/// Flows are held back in one stretch for each hour, within these bounds.
+const STRETCHES: [usize; 2] = [5, 50];
 
 impl Model {
     /// Learns from these `rows` alone. Without labels, they are all taken as normal.
@@ -41,7 +42,7 @@ impl Model {
         let normal: Vec<usize> =
             labelled.iter().filter(|it| is_normal(it.1)).map(|it| it.0).collect();
         let mut held_back = match recipe.false_alarms {
-            Some(_) => hold_back(&normal, data.times, recipe.seed),
+            Some(_) => hold_back(&normal, data, recipe.seed),
             None => Vec::new(),
         };
         let is_free = |row: &usize| held_back.binary_search(row).is_err();
@@ -156,19 +157,25 @@ fn number_classes(
     }
 }
 
-/// In rising order. Rows that are close in time are much alike, so with times whole stretches are
-/// held back; single rows would have their twins in the model, and promise too few false alarms.
-fn hold_back(normal: &[usize], times: &[Option<i64>], seed: u64) -> Vec<usize> {
-    let time = |row: usize| times.get(row).copied().flatten();
+/// In rising order. Flows that are close in time are much alike, so whole stretches of them are held
+/// back; single ones would have their twins in the model, and promise too few false alarms.
+fn hold_back(normal: &[usize], data: &Data<'_>, seed: u64) -> Vec<usize> {
+    let time = |row: usize| {
+        data.flow(row).filter(|flow| flow.source.timing.has_start()).map(|flow| flow.end)
+    };
+    let times = || normal.iter().filter_map(|&row| time(row));
     let mut held = normal.to_vec();
     let mut wanted = (normal.len().div_ceil(HELD_BACK_ONE_IN)).min(normal.len() - 1);
-    if normal.iter().any(|&row| time(row).is_some()) && wanted >= STRETCHES {
-        held.sort_by_key(|&row| time(row));
+    if let Some((first, last)) = times().min().zip(times().max())
+        && wanted >= STRETCHES[0]
+    {
+        let hours = (last.saturating_sub(first) / HOUR) as usize;
+        let parts = hours.clamp(STRETCHES[0], STRETCHES[1].min(wanted)) * HELD_BACK_ONE_IN;
         let turn = (seed % HELD_BACK_ONE_IN as u64) as usize;
         let is_held = |place: usize| {
-            let stretch = place * STRETCHES * HELD_BACK_ONE_IN / normal.len();
-            (stretch + turn) % HELD_BACK_ONE_IN == HELD_BACK_ONE_IN - 1
+            (place * parts / normal.len() + turn + 1).is_multiple_of(HELD_BACK_ONE_IN)
         };
+        held.sort_by_cached_key(|&row| time(row));
         held = (0..held.len()).filter(|&place| is_held(place)).map(|place| held[place]).collect();
         wanted = held.len();
     }

@@ -75,8 +75,8 @@ impl Dataset {
     }
 
     pub(crate) fn data(&self) -> Data<'_> {
-        let Examples { features, flows, ports, times, .. } = &self.examples;
-        Data { features, windows: self.windows.as_ref(), flows, ports, times }
+        let Examples { features, flows, ports, .. } = &self.examples;
+        Data { features, windows: self.windows.as_ref(), flows, ports }
     }
 
     pub(crate) fn truth(&self) -> Option<Truth<'_>> {

@@ -177,7 +177,7 @@ pub struct LearningArguments {
     #[arg(long, help_heading = LEARNING)]
     pub binary: bool,
 
-    /// The share of normal rows that may raise an alarm, such as 0.1% [default: 1.5% for auto; others take the likeliest class]
+    /// The share of normal rows that may raise an alarm, such as 0.1% [default: 1% for auto; others take the likeliest class]
     #[arg(long, value_name = "SHARE", value_parser = values::small_share, help_heading = LEARNING)]
     pub false_alarms: Option<f64>,
 

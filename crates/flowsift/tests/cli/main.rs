@@ -2,6 +2,7 @@
 //! tools, and run only with `--ignored`.
 
 mod captures;
+mod comparing;
 mod exports;
 mod extra;
 mod generated;
@@ -12,5 +13,8 @@ mod log_formats;
 mod loggers;
 mod mapping;
 mod outputs;
+mod payments;
 mod program;
 mod scanning;
+mod traffic_models;
+mod training;

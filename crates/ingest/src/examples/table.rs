@@ -143,12 +143,19 @@ fn load(
         Some(column) => Ok(words(column, &is_kept, |text| text.into())),
         None => traffic::groups(&flows, &name, &names),
     });
-    let first_time = || table.profile.columns.iter().find(|column| column.kind == Kind::Time);
-    let times =
-        match time.as_deref().or_else(|| Some(&first_time().filter(|_| flows.is_empty())?.name)) {
-            Some(name) => kept(order(&table, name)?, &is_kept),
-            None => traffic::times(&flows),
-        };
+    let first_time = table.profile.columns.iter().find(|column| column.kind == Kind::Time);
+    let written = time.as_ref().or(first_time.map(|column| &column.name));
+    let mut times =
+        kept(written.map(|name| order(&table, name)).transpose()?.unwrap_or_default(), &is_kept);
+    if time.is_none() && !flows.is_empty() {
+        // A row that is no flow, such as one of ARP, still has a time.
+        times.resize(flows.len(), None);
+        times = traffic::times(&flows)
+            .into_iter()
+            .zip(times)
+            .map(|(end, other)| end.or(other))
+            .collect();
+    }
     let port_column = outline.fields.iter().find(|(field, _)| *field == Field::DstPort);
     let ports = match port_column.and_then(|(_, name)| table.column(name)) {
         Some(Column::Numbers(ports)) if flows.is_empty() => {

@@ -11,14 +11,12 @@ use rayon::prelude::*;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::classifier::check_questions;
-use crate::error::{check_columns, check_count};
+use crate::error::check_columns;
 use crate::{Classifier, Error, MOST_CLASSES, Matrix};
 pub use params::BoostParams;
 use trees::narrowed;
 
 const DAMAGED: Error = Error::DamagedModel("the boosted trees do not suit the columns and classes");
-/// The log-odds of the only class that has rows, and minus those of a class that has none.
-const CERTAIN: f32 = 1_000.0;
 /// Few enough for a task's copy of its rows to stay in cache.
 const ROWS_PER_TASK: usize = 256;
 /// Every class is explained at once, so this many contributions are held at a time.
@@ -52,19 +50,6 @@ struct Stored {
 }
 
 impl Boost {
-    /// For each row, the log-odds of `class` against all others. They rank rows as its probability
-    /// does, but do not saturate. They are -1,000 for a class that had no rows, and 1,000 for one
-    /// that had them all.
-    pub fn margins(&self, rows: &Matrix, class: u32) -> Result<Vec<f32>, Error> {
-        check_count("class", class as usize, 0, self.class_count() - 1)?;
-        let sums = self.sums(rows)?;
-        Ok(match self.place_of(class) {
-            None => vec![-CERTAIN; rows.rows()],
-            Some(_) if self.trees.is_none() => vec![CERTAIN; rows.rows()],
-            Some(place) => sums.iter_rows().map(|sums| odds::log_odds(sums, place)).collect(),
-        })
-    }
-
     fn open(stored: Stored) -> Result<Self, Error> {
         let Stored { columns, class_count, learned, used, xgboost_json } = &stored;
         let rise_below = |indices: &[u32], end: usize| {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
-use crate::error::check_count;
+use crate::error::{check_range, check_share};
 
 // These stop a mistyped setting from exhausting memory or time.
 const MOST_TREES: usize = 100_000;
@@ -53,29 +53,12 @@ impl Default for BoostParams {
 impl BoostParams {
     /// Checks that every setting is in range.
     pub fn validate(&self) -> Result<(), Error> {
-        check_count("trees", self.trees, 1, MOST_TREES)?;
-        check_count("depth", self.depth, 1, MOST_DEPTH)?;
+        check_range("trees", self.trees, 1, MOST_TREES)?;
+        check_range("depth", self.depth, 1, MOST_DEPTH)?;
         check_share("rate", self.rate)?;
-        check_up_to("balance", self.balance, 1.0)?;
-        check_up_to("min_leaf_weight", self.min_leaf_weight, 1e6)?;
+        check_range("balance", self.balance, 0.0, 1.0)?;
+        check_range("min_leaf_weight", self.min_leaf_weight, 0.0, 1e6)?;
         check_share("row_share", self.row_share)?;
         check_share("column_share", self.column_share)
     }
-}
-
-fn check_share(name: &'static str, value: f64) -> Result<(), Error> {
-    // The trees are grown in single precision, where the tiniest shares are 0.
-    check(name, value, value as f32 > 0.0 && value <= 1.0, "above 0 and at most 1".into())
-}
-
-fn check_up_to(name: &'static str, value: f64, most: f64) -> Result<(), Error> {
-    check(name, value, (0.0..=most).contains(&value), format!("from 0 to {most}"))
-}
-
-fn check(name: &'static str, value: f64, is_allowed: bool, allowed: String) -> Result<(), Error> {
-    is_allowed.then_some(()).ok_or(Error::InvalidParameter {
-        name,
-        allowed,
-        value: value.to_string(),
-    })
 }

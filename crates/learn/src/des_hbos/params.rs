@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
-use crate::error::check_count;
+use crate::error::{check_range, check_share};
 use crate::hbos::MOST_BINS;
 
 // These stop a mistyped setting from exhausting memory or time.
@@ -47,19 +47,12 @@ impl Default for DesHbosParams {
 
 impl DesHbosParams {
     pub(super) fn validate(&self) -> Result<(), Error> {
-        check_count("detectors", self.detectors, 1, MOST_DETECTORS)?;
-        check_count("min_bins", self.min_bins, 2, MOST_BINS)?;
-        check_count("max_bins", self.max_bins, self.min_bins, MOST_BINS)?;
-        check_count("region", self.region, 2, MOST_REFERENCE_ROWS)?;
-        check_count("reference_rows", self.reference_rows, self.region, MOST_REFERENCE_ROWS)?;
-        if self.kept_share > 0.0 && self.kept_share <= 1.0 {
-            return Ok(());
-        }
-        Err(Error::InvalidParameter {
-            name: "kept_share",
-            allowed: "above 0 and at most 1".into(),
-            value: self.kept_share.to_string(),
-        })
+        check_range("detectors", self.detectors, 1, MOST_DETECTORS)?;
+        check_range("min_bins", self.min_bins, 2, MOST_BINS)?;
+        check_range("max_bins", self.max_bins, self.min_bins, MOST_BINS)?;
+        check_range("region", self.region, 2, MOST_REFERENCE_ROWS)?;
+        check_range("reference_rows", self.reference_rows, self.region, MOST_REFERENCE_ROWS)?;
+        check_share("kept_share", self.kept_share)
     }
 
     pub(super) fn kept_detectors(&self) -> usize {

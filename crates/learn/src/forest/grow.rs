@@ -5,12 +5,13 @@ use std::ops::Range;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
+use super::ForestParams;
 use super::histogram::{Cut, Histogram, Purity, Spread};
 use super::ranks::{Columns, GAP};
 use super::sample::{Sample, weight};
 use super::tree::{MOST_DEPTH, Split, Tree};
-use super::{ForestParams, vectorised};
 use crate::Labelled;
+use crate::simd::vectorised;
 
 /// What all the trees of a forest share while they grow.
 pub struct Training<'a> {

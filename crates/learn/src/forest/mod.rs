@@ -9,7 +9,6 @@ mod quadrature;
 mod ranks;
 mod sample;
 mod shap;
-mod simd;
 mod tree;
 mod walk;
 
@@ -24,7 +23,6 @@ use crate::{Classifier, Error, MOST_CLASSES, Matrix};
 use keys::Slots;
 pub use params::{Criterion, ForestParams};
 use paths::Paths;
-pub(crate) use simd::vectorised;
 use tree::Tree;
 use walk::Walker;
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::grow::Training;
 use super::tree::MOST_DEPTH;
 use super::{Forest, Stored};
-use crate::error::check_count;
+use crate::error::check_range;
 use crate::{Error, Labelled};
 
 // These stop a mistyped setting from exhausting memory or time.
@@ -61,18 +61,18 @@ impl Default for ForestParams {
 impl ForestParams {
     /// Checks that each setting is in its range.
     pub fn validate(&self) -> Result<(), Error> {
-        check_count("trees", self.trees, 1, MOST_TREES)?;
-        check_count("max_depth", self.max_depth.unwrap_or(1), 1, MOST_DEPTH)?;
-        check_count("min_leaf", self.min_leaf, 1, MOST_COUNT)?;
-        check_count("features", self.features.unwrap_or(1), 1, MOST_COUNT)
+        check_range("trees", self.trees, 1, MOST_TREES)?;
+        check_range("max_depth", self.max_depth.unwrap_or(1), 1, MOST_DEPTH)?;
+        check_range("min_leaf", self.min_leaf, 1, MOST_COUNT)?;
+        check_range("features", self.features.unwrap_or(1), 1, MOST_COUNT)
     }
 
     /// Grows the trees, on all threads.
     pub fn fit(&self, labelled: &Labelled) -> Result<Forest, Error> {
         self.validate()?;
         let columns = labelled.rows.columns();
-        check_count("rows", labelled.rows.rows(), 1, MOST_COUNT)?;
-        check_count("columns", columns, 1, MOST_COUNT)?;
+        check_range("rows", labelled.rows.rows(), 1, MOST_COUNT)?;
+        check_range("columns", columns, 1, MOST_COUNT)?;
         let mut random = Pcg64::seed_from_u64(self.seed);
         let seeds: Vec<u64> = (0..self.trees).map(|_| random.random()).collect();
         let training = Training::new(self, labelled);

@@ -15,8 +15,8 @@ use rayon::prelude::*;
 use super::keys::Slots;
 use super::paths::{Edge, Paths, class_bit};
 use super::quadrature::Quadrature;
-use super::vectorised;
 use crate::Matrix;
+use crate::simd::vectorised;
 
 const WIDE: usize = 32;
 const NARROW: usize = 8;

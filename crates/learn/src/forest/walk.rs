@@ -9,9 +9,10 @@ use std::ops::RangeInclusive;
 
 use rayon::prelude::*;
 
+use super::Forest;
 use super::keys::{Slots, key};
 use super::tree::{Node, Tree};
-use super::{Forest, vectorised};
+use crate::simd::vectorised;
 use crate::{Classifier, MOST_CLASSES, Matrix};
 
 /// As many rows as the vector registers hold.

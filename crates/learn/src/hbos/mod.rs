@@ -5,7 +5,7 @@ mod histogram;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::error::{check_columns, check_count};
+use crate::error::{check_columns, check_range};
 use crate::{Error, Matrix};
 use histogram::{Extent, Histogram, Tally};
 
@@ -28,7 +28,7 @@ impl Default for HbosParams {
 impl HbosParams {
     /// Builds one histogram per column of `training`, which needs at least one row.
     pub fn fit(&self, training: &Matrix) -> Result<Hbos, Error> {
-        check_count("bins", self.bins, 2, MOST_BINS)?;
+        check_range("bins", self.bins, 2, MOST_BINS)?;
         Ok(Hbos::count(training, &extents(training)?, self.bins))
     }
 }

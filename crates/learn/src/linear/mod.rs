@@ -8,8 +8,9 @@ mod planes;
 use serde::Serialize;
 
 use crate::classifier::check_questions;
-use crate::lanes::{simd, softmax, squash};
+use crate::lanes::{softmax, squash};
 use crate::schema::deserialize_checked;
+use crate::simd::simd;
 use crate::{Classifier, Error, Matrix};
 pub use params::{LinearSvmParams, LogisticParams};
 use planes::Planes;

@@ -7,8 +7,9 @@ use pulp::{Arch, Simd, WithSimd};
 use super::lbfgs::{Limits, minimise};
 use super::planes::score;
 use crate::Matrix;
-use crate::lanes::{self, LANES, Lanes, simd, softmax, standardise};
+use crate::lanes::{self, LANES, Lanes, softmax, standardise};
 use crate::schema::Schema;
+use crate::simd::simd;
 
 /// Fixed, so that sums are grouped alike on any number of threads, and few enough for single
 /// precision.

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use super::lbfgs::Limits;
 use super::objective::{Examples, Loss};
 use super::{LinearSvm, Logistic, Planes};
-use crate::error::check_count;
-use crate::schema::{Schema, check_cost, check_range};
+use crate::error::check_range;
+use crate::schema::{Schema, check_cost};
 use crate::{Error, Labelled};
 
 /// The settings of [`Logistic`].
@@ -99,7 +99,7 @@ impl LinearSvmParams {
 
 fn validate(c: f64, iterations: usize, tolerance: f64) -> Result<(), Error> {
     check_cost(c)?;
-    check_count("iterations", iterations, 1, 1_000_000)?;
+    check_range("iterations", iterations, 1, 1_000_000)?;
     check_range("tolerance", tolerance, 0.0, 1.0)
 }
 

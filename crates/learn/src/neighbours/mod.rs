@@ -10,7 +10,7 @@ use pulp::Arch;
 use rayon::prelude::*;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::error::{check_columns, check_count};
+use crate::error::{check_columns, check_range};
 use crate::{Error, Matrix};
 use search::Search;
 use tree::Tree;
@@ -42,7 +42,7 @@ impl Neighbours {
         if reference.rows() == 0 {
             return Err(Error::NoRows);
         }
-        check_count("reference rows", reference.rows(), 1, u32::MAX as usize)?;
+        check_range("reference rows", reference.rows(), 1, u32::MAX as usize)?;
         if !reference.values().iter().fold(true, |all, value| all & value.is_finite()) {
             reference = Matrix::new(reference.columns(), without_gaps(reference.values()))?;
         }

@@ -8,7 +8,7 @@ use faer::{Accum, Mat, Par};
 use serde::{Deserialize, Serialize};
 
 use super::{Parts, Pca};
-use crate::error::check_count;
+use crate::error::check_range;
 use crate::{Error, Matrix, Standardiser};
 
 /// Memory grows with the square of the columns, and time with the cube.
@@ -32,7 +32,7 @@ pub struct PcaParams {
 impl PcaParams {
     /// Checks that each setting is in its range.
     pub fn validate(&self) -> Result<(), Error> {
-        check_count("components", self.components.unwrap_or(1), 1, MOST_COLUMNS)
+        check_range("components", self.components.unwrap_or(1), 1, MOST_COLUMNS)
     }
 
     /// Finds the components of `rows`, which may have up to 5,000 columns.
@@ -44,7 +44,7 @@ impl PcaParams {
 
 impl Pca {
     pub(crate) fn with_every_axis(rows: &Matrix) -> Result<Self, Error> {
-        check_count("columns", rows.columns(), 1, MOST_COLUMNS)?;
+        check_range("columns", rows.columns(), 1, MOST_COLUMNS)?;
         if rows.rows() == 0 {
             return Err(Error::NoRows);
         }
@@ -124,11 +124,7 @@ fn eigen(symmetric: &Mat<f64>) -> Result<(Diag<f64>, Mat<f64>), Error> {
         MemStack::new(&mut MemBuffer::new(scratch)),
         Default::default(),
     )
-    .map_err(|_| Error::InvalidParameter {
-        name: "rows",
-        allowed: "a table whose principal components can be found".into(),
-        value: "one on which the search for them does not converge".into(),
-    })?;
+    .map_err(|_| Error::NoConvergence)?;
     Ok((values, vectors))
 }
 

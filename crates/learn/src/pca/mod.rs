@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::error::check_columns;
-use crate::forest::vectorised;
+use crate::simd::vectorised;
 use crate::{Error, Matrix, Standardiser};
 pub use fit::PcaParams;
 

@@ -11,7 +11,8 @@
 //! numerical.
 
 use super::machines::Machines;
-use crate::lanes::{LANES, Lanes, simd};
+use crate::lanes::{LANES, Lanes};
+use crate::simd::simd;
 use crate::{Error, Matrix};
 
 /// A bell is negligible once its exponent has fallen by the square of this.

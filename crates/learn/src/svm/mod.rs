@@ -11,8 +11,8 @@ mod solver;
 use serde::Serialize;
 
 use crate::classifier::check_questions;
-use crate::lanes::simd;
 use crate::schema::deserialize_checked;
+use crate::simd::simd;
 use crate::{Classifier, Error, Matrix};
 use machines::Machines;
 pub use params::SvmParams;
@@ -39,6 +39,11 @@ impl Svm {
     /// How many rows it learnt from: all of them, or [`max_rows`](SvmParams::max_rows).
     pub fn training_rows(&self) -> usize {
         self.0.training_rows
+    }
+
+    /// How many training rows it holds.
+    pub fn support_vectors(&self) -> usize {
+        self.0.vectors.len() / self.columns()
     }
 }
 

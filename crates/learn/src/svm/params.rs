@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::check_count;
-use crate::schema::{check_cost, check_range};
+use crate::error::check_range;
+use crate::schema::check_cost;
 use crate::{Error, MOST_CLASSES};
 
 /// The settings of [`Svm`](crate::Svm).
@@ -35,6 +35,6 @@ impl SvmParams {
     pub fn validate(&self) -> Result<(), Error> {
         check_cost(self.c)?;
         self.gamma.map_or(Ok(()), |gamma| check_range("gamma", gamma, 1e-9, 1e6))?;
-        check_count("max_rows", self.max_rows, MOST_CLASSES, 10_000_000)
+        check_range("max_rows", self.max_rows, MOST_CLASSES, 10_000_000)
     }
 }

@@ -3,7 +3,8 @@
 
 use super::kernel::kernel;
 use super::solver::Weight;
-use crate::lanes::{self, LANES, Lanes, simd};
+use crate::lanes::{self, LANES, Lanes};
+use crate::simd::simd;
 
 /// Stands in for the curvature between equal points, which is 0.
 const LEAST_CURVATURE: f32 = 1e-7;

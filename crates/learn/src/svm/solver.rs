@@ -8,7 +8,8 @@ use rayon::prelude::*;
 
 use super::kernel::{accumulate, kernel};
 use super::smo;
-use crate::lanes::{self, LANES, Lanes, simd};
+use crate::lanes::{self, LANES, Lanes};
+use crate::simd::simd;
 
 /// The widest violation of optimality that is let stand, as in LIBSVM.
 const TOLERANCE: f64 = 1e-3;

@@ -21,7 +21,11 @@ pub enum Coding {
     /// A column of 0 or 1 for each level, and one for all others. A gap is 0 in all.
     Category { levels: Vec<Level>, is_cased: bool },
     /// The hour and the day of the week. The date itself would only say which rows are newer.
-    Time { usual_hours: Option<[f32; 2]> },
+    Time {
+        usual_hours: Option<[f32; 2]>,
+        /// With less than a week of training rows, the other days would all seem new.
+        has_weekday: bool,
+    },
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -39,16 +43,25 @@ pub enum Source<'a> {
 }
 
 impl Coding {
-    pub fn fit(series: &Series, rows: &[usize], normal: &[usize], most_levels: usize) -> Self {
-        match series {
+    /// `None` for times within one day, whose hours only say which rows came first.
+    pub fn fit(
+        series: &Series,
+        rows: &[usize],
+        normal: &[usize],
+        most_levels: usize,
+    ) -> Option<Self> {
+        Some(match series {
             Series::Numbers(all) => {
                 Self::Number { usual: usual_range(normal, |row| all.get(row).copied()) }
             }
             Series::Categories(words) => categories(words, rows, normal, most_levels),
-            Series::Times(all) => Self::Time {
-                usual_hours: usual_range(normal, |row| all.get(row).copied()?.map(hour)),
-            },
-        }
+            Series::Times(all) => {
+                let times = || rows.iter().filter_map(|&row| all.get(row).copied()?);
+                let days = times().max()?.saturating_sub(times().min()?) / (24 * HOUR);
+                let usual_hours = usual_range(normal, |row| all.get(row).copied()?.map(hour));
+                (days >= 1).then_some(Self::Time { usual_hours, has_weekday: days >= 7 })?
+            }
+        })
     }
 
     pub fn kind(&self) -> Kind {
@@ -63,7 +76,7 @@ impl Coding {
         match self {
             Self::Number { .. } => 1,
             Self::Category { levels, .. } => levels.len() + 1,
-            Self::Time { .. } => 2,
+            Self::Time { has_weekday, .. } => 1 + usize::from(*has_weekday),
         }
     }
 
@@ -74,7 +87,10 @@ impl Coding {
                 let texts = levels.iter().map(|level| &*level.text).chain(["(other)"]);
                 texts.map(|text| format!("{name}={text}")).collect()
             }
-            Self::Time { .. } => vec![format!("{name} (hour)"), format!("{name} (weekday)")],
+            Self::Time { .. } => ["hour", "weekday"][..self.width()]
+                .iter()
+                .map(|part| format!("{name} ({part})"))
+                .collect(),
         }
     }
 
@@ -108,9 +124,8 @@ impl Source<'_> {
             }),
             Self::Times(all) => rows.for_each(|(row, cells)| {
                 let time = all.get(row).copied().flatten();
-                cells.copy_from_slice(
-                    &time.map_or([f32::NAN; 2], |time| [hour(time), weekday(time) as f32]),
-                );
+                let both = time.map_or([f32::NAN; 2], |time| [hour(time), weekday(time) as f32]);
+                cells.copy_from_slice(&both[..cells.len()]);
             }),
         }
     }

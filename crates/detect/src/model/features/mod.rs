@@ -62,7 +62,8 @@ impl Encoder {
         let feature = |&((name, series), is_window): &(&(String, Series), bool)| {
             let filled = rows.iter().filter(|&&row| series.has_value(row)).count() as f32
                 / rows.len() as f32;
-            let coding = (filled > 0.0).then(|| Coding::fit(series, rows, normal, categories))?;
+            let coding =
+                (filled > 0.0).then(|| Coding::fit(series, rows, normal, categories))??;
             Some(Feature { name: name.clone(), is_window, filled, coding })
         };
         let encoder =

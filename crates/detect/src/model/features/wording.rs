@@ -41,7 +41,9 @@ impl<'a> Subject<'a> {
     pub fn usual(&self, coding: &Coding) -> String {
         match coding {
             Coding::Number { usual: Some(usual) } => range(*usual, self.unit),
-            Coding::Time { usual_hours: Some(usual) } => format!("{} UTC", range(*usual, clock)),
+            Coding::Time { usual_hours: Some(usual), .. } => {
+                format!("{} UTC", range(*usual, clock))
+            }
             Coding::Category { levels, .. } if !usual_levels(levels).is_empty() => {
                 list(usual_levels(levels).iter().map(|text| shortened(text)), 0)
                     .replace(" and ", " or ")
@@ -90,7 +92,7 @@ impl<'a> Subject<'a> {
                     (usual[0]..=usual[1]).contains(&value),
                 )
             }
-            (Coding::Time { usual_hours }, Source::Times(all)) => {
+            (Coding::Time { usual_hours, .. }, Source::Times(all)) => {
                 let time = all.get(row).copied().flatten();
                 (value, usual) = (time.map_or(value, hour), usual_hours.unwrap_or(usual));
                 let shown =

@@ -2,7 +2,9 @@
 
 mod acquaintances;
 mod grouping;
+mod member;
 mod rows;
+mod weighing;
 
 use flowsift_flow::Flow;
 use foldhash::HashMap;
@@ -15,8 +17,8 @@ use crate::endpoint::{Address, Triple};
 use crate::span::Span;
 pub use acquaintances::Acquaintances;
 use acquaintances::Newness;
-pub use grouping::News;
 pub use rows::{RowIncident, row_incidents};
+pub use weighing::News;
 
 /// Past this many, the weaker half are forgotten.
 const MOST_CHANNELS: usize = 100_000;
@@ -34,7 +36,7 @@ pub struct Suspects<'a, T> {
     forgotten: u64,
 }
 
-struct Channel<T> {
+pub struct Channel<T> {
     /// Since the first that was suspicious or new.
     flows: u64,
     span: Span,
@@ -45,7 +47,7 @@ struct Channel<T> {
 }
 
 /// Those of one class on one channel.
-struct Alarms<T> {
+pub struct Alarms<T> {
     flows: u64,
     /// Those that scored higher than any normal row.
     certain: u64,
@@ -92,6 +94,13 @@ impl<'a, T> Suspects<'a, T> {
         if self.channels.len() > MOST_CHANNELS {
             self.forget();
         }
+    }
+
+    fn new_in(&self, kind: Newness) -> impl Iterator<Item = &Triple> {
+        self.channels
+            .iter()
+            .filter(move |(_, channel)| channel.newness == Some(kind))
+            .map(|(triple, _)| triple)
     }
 
     fn forget(&mut self) {

@@ -3,6 +3,7 @@
 mod data_sets;
 mod filters;
 mod logs;
+mod models;
 mod parquet;
 mod scan_cases;
 mod tshark;

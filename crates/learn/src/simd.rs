@@ -8,3 +8,14 @@
 pub fn vectorised<T>(work: impl FnOnce() -> T) -> T {
     pulp::Arch::new().dispatch(work)
 }
+
+/// Runs the expression with the widest vectors that the processor has.
+macro_rules! simd {
+    ($work:expr) => {
+        $crate::simd::vectorised(
+            #[inline(always)]
+            || $work,
+        )
+    };
+}
+pub(crate) use simd;
