@@ -1,7 +1,7 @@
 //! The default method's settings, and its trees: one set tells attacks from normal rows, and
 //! another names them.
 
-use flowsift_learn::{Boost, BoostParams, Classifier, Error, Labelled, Matrix};
+use flowsift_learn::{Boost, BoostParams, Classifier, Error, Labelled, MOST_CLASSES, Matrix};
 use serde::{Deserialize, Serialize};
 
 /// Below this chance of an attack, naming it would only cost time.
@@ -27,9 +27,9 @@ impl Default for AutoParams {
             trees: 100,
             depth: 6,
             rate: 0.1,
-            balance: 0.5,
+            balance: 0.25,
             neighbours: 1,
-            normal_rows: 50_000,
+            normal_rows: 100_000,
             seed: 0,
         }
     }
@@ -44,27 +44,34 @@ impl AutoParams {
 
     /// The first class is set against all the others.
     pub fn fit(&self, labelled: &Labelled<'_>) -> Result<Staged, Error> {
-        let (rows, classes, sizes) = (labelled.rows(), labelled.classes(), labelled.class_sizes());
+        self.fit_by_kind(labelled, labelled.classes())
+    }
+
+    /// `kinds` has each row's class from before attacks were merged. Rows are weighted by those, so
+    /// that a rare attack is not drowned by a common one.
+    pub fn fit_by_kind(&self, labelled: &Labelled<'_>, kinds: &[u32]) -> Result<Staged, Error> {
+        let (rows, classes) = (labelled.rows(), labelled.classes());
         let is_attack: Vec<u32> = classes.iter().map(|&class| class.min(1)).collect();
-        // By the attack's own class, so that a rare one is not drowned by a common one.
-        let weights: Vec<f32> =
-            sizes.iter().map(|&size| (size as f64).powf(-self.balance) as f32).collect();
-        let total: f64 = classes.iter().map(|&class| f64::from(weights[class as usize])).sum();
-        let scale = (classes.len() as f64 / total) as f32;
-        let weights: Vec<f32> =
-            classes.iter().map(|&class| weights[class as usize] * scale).collect();
+        let sizes = Labelled::new(rows, kinds, MOST_CLASSES)?.class_sizes();
+        let weight = |&kind: &u32| (sizes[kind as usize] as f64).powf(-self.balance) as f32;
+        let weights: Vec<f32> = kinds.iter().map(weight).collect();
         let unbalanced = BoostParams { balance: 0.0, ..self.boosting() };
         let detector = unbalanced.fit_weighted(&Labelled::new(rows, &is_attack, 2)?, &weights)?;
 
         let attacks: Vec<usize> = (0..classes.len()).filter(|&row| classes[row] > 0).collect();
         let names: Vec<u32> = attacks.iter().map(|&row| classes[row] - 1).collect();
-        // It has a tree for each class in every round, and an easier task.
+        // It has a tree for each class in every round, an easier task, and no false alarms to fear.
         let naming = BoostParams {
             trees: self.trees.div_ceil(2),
             rate: (self.rate * 3.0).min(1.0),
+            balance: (self.balance * 2.0).min(1.0),
             ..self.boosting()
         };
-        let namer = naming.fit(&Labelled::new(&rows.select(&attacks), &names, sizes.len() - 1)?)?;
+        let namer = naming.fit(&Labelled::new(
+            &rows.select(&attacks),
+            &names,
+            labelled.class_sizes().len() - 1,
+        )?)?;
         Ok(Staged { detector, namer })
     }
 

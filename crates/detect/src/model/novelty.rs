@@ -2,10 +2,8 @@
 
 use std::f64::consts::LN_2;
 
-use flowsift_learn::{Error, Matrix, Neighbour, Neighbours, Standardiser, splits};
+use flowsift_learn::{Error, Matrix, Neighbour, Neighbours, Standardiser};
 use serde::{Deserialize, Serialize};
-
-use super::auto::AutoParams;
 
 /// In deviations. Further out, one column's square would round the others away.
 const FARTHEST: f32 = 1000.0;
@@ -72,13 +70,17 @@ impl Scales {
 }
 
 impl Novelty {
-    /// `normal` are the indices of the normal ones among `rows`.
-    pub fn fit(rows: &Matrix, normal: &[usize], params: &AutoParams) -> Result<Self, Error> {
-        let sample = splits::sample(normal.len(), params.normal_rows, params.seed);
-        let kept = rows.select(&sample.iter().map(|&index| normal[index]).collect::<Vec<_>>());
-        let scales = Scales::fit(&kept)?;
-        let neighbours = params.neighbours.min(kept.rows());
-        Ok(Self { normal: Neighbours::new(scales.apply(&kept)?)?, neighbours, scales })
+    pub fn fit(normal: &Matrix, neighbours: usize) -> Result<Self, Error> {
+        let scales = Scales::fit(normal)?;
+        let neighbours = neighbours.min(normal.rows());
+        Ok(Self { normal: Neighbours::new(scales.apply(normal)?)?, neighbours, scales })
+    }
+
+    /// Takes further normal rows, at the scales that it has.
+    pub fn extend(&mut self, rows: &Matrix) -> Result<(), Error> {
+        let all = [self.normal.reference().values(), self.scales.apply(rows)?.values()].concat();
+        self.normal = Neighbours::new(Matrix::new(rows.columns(), all)?)?;
+        Ok(())
     }
 
     pub fn normal_rows(&self) -> usize {

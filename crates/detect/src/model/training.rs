@@ -37,6 +37,8 @@ impl Model {
             return Err(classes.lack_benign("a budget of false alarms"));
         }
 
+        let data = &Data { windows: data.windows.filter(|_| recipe.windows().0), ..*data };
+
         // Without a benign class, what is normal is to be of any class.
         let is_normal = |class: u32| class == 0 || !classes.has_benign;
         let normal: Vec<usize> =
@@ -50,7 +52,6 @@ impl Model {
         let (fitted, fitted_classes): (Vec<usize>, Vec<u32>) =
             labelled.iter().filter(|(row, _)| !classes.has_benign || is_free(row)).copied().unzip();
 
-        let data = &Data { windows: data.windows.filter(|_| recipe.windows().0), ..*data };
         let encoder = Encoder::fit(data, &fitted, &normal, common.categories.into())?
             .of_flows(reading.is_of_flows);
         let matrix = encoder.bind(data)?.encode(&fitted)?;
@@ -60,12 +61,23 @@ impl Model {
             Some(auto) if !classes.has_benign => {
                 Some(Learner::Boost(auto.boosting().fit(&examples)?.into()))
             }
-            _ => Some(params.fit(&examples)?),
+            Some(auto) => {
+                let kinds: Vec<u32> = fitted.iter().filter_map(|&row| truth?.class(row)).collect();
+                Some(Learner::Auto(auto.fit_by_kind(&examples, &kinds)?.into()))
+            }
+            None => Some(params.fit(&examples)?),
         };
-        let is_reference =
-            |&index: &usize| is_normal(fitted_classes[index]) && is_free(&fitted[index]);
-        let reference: Vec<usize> = (0..fitted.len()).filter(is_reference).collect();
-        let novelty = auto.map(|auto| Novelty::fit(&matrix, &reference, auto)).transpose()?;
+        drop(matrix);
+        // With another seed, or it would favour the rows that were held back.
+        let kept = sample(&normal, auto.map_or(0, |auto| auto.normal_rows), !recipe.seed);
+        let (mut kept_at_once, mut kept_later): (Vec<_>, Vec<_>) =
+            kept.into_iter().partition(is_free);
+        if kept_at_once.is_empty() {
+            std::mem::swap(&mut kept_at_once, &mut kept_later);
+        }
+        let encode = |rows: &[usize]| encoder.bind(data)?.encode(rows);
+        let (kept_at_once, kept_later) = (encode(&kept_at_once)?, encode(&kept_later)?);
+        let novelty = auto.map(|auto| Novelty::fit(&kept_at_once, auto.neighbours)).transpose()?;
 
         let mut model = Self {
             method: recipe.name().into(),
@@ -85,6 +97,8 @@ impl Model {
             }
             model.alarm = Some(Alarm::fit(&model.part_scores(data, &held_back)?, false_alarms)?);
         }
+        // Or whatever happened only in the held-back rows, such as a nightly backup, would be new.
+        model.novelty.iter_mut().try_for_each(|novelty| novelty.extend(&kept_later))?;
         Ok(model)
     }
 
@@ -101,8 +115,7 @@ impl Model {
         if normal.is_empty() {
             return Err(ModelError::NoNormalRows);
         }
-        let sample = splits::sample(normal.len(), 4 * MOST_HELD_BACK, 0);
-        let sample: Vec<usize> = sample.into_iter().map(|index| normal[index]).collect();
+        let sample = sample(normal, 4 * MOST_HELD_BACK, 0);
         self.alarm = Some(Alarm::fit(&self.part_scores(data, &sample)?, false_alarms)?);
         self.recollection.add_normal(data, normal.iter().copied());
         Ok(())
@@ -157,8 +170,8 @@ fn number_classes(
     }
 }
 
-/// In rising order. Flows that are close in time are much alike, so whole stretches of them are held
-/// back; single ones would have their twins in the model, and promise too few false alarms.
+/// In rising order. Flows that are close in time share their windows, so whole stretches of them are
+/// held back; single ones would have their twins in the model, and promise too few false alarms.
 fn hold_back(normal: &[usize], data: &Data<'_>, seed: u64) -> Vec<usize> {
     let time = |row: usize| {
         data.flow(row).filter(|flow| flow.source.timing.has_start()).map(|flow| flow.end)
@@ -167,6 +180,7 @@ fn hold_back(normal: &[usize], data: &Data<'_>, seed: u64) -> Vec<usize> {
     let mut held = normal.to_vec();
     let mut wanted = (normal.len().div_ceil(HELD_BACK_ONE_IN)).min(normal.len() - 1);
     if let Some((first, last)) = times().min().zip(times().max())
+        && data.windows.is_some()
         && wanted >= STRETCHES[0]
     {
         let hours = (last.saturating_sub(first) / HOUR) as usize;
@@ -179,8 +193,11 @@ fn hold_back(normal: &[usize], data: &Data<'_>, seed: u64) -> Vec<usize> {
         held = (0..held.len()).filter(|&place| is_held(place)).map(|place| held[place]).collect();
         wanted = held.len();
     }
-    let sample = splits::sample(held.len(), wanted.min(MOST_HELD_BACK), seed);
-    let mut held: Vec<usize> = sample.into_iter().map(|index| held[index]).collect();
+    let mut held = sample(&held, wanted.min(MOST_HELD_BACK), seed);
     held.sort_unstable();
     held
+}
+
+fn sample(rows: &[usize], most: usize, seed: u64) -> Vec<usize> {
+    splits::sample(rows.len(), most, seed).into_iter().map(|index| rows[index]).collect()
 }

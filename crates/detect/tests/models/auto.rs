@@ -119,3 +119,19 @@ fn nothing_is_taken_from_rows_that_are_not_trained_on() {
     changed.labels[300..].fill(Some(1));
     assert!(train(&changed) == train(&Rows::new(400, 1)));
 }
+
+#[test]
+fn merging_attacks_changes_their_names_and_no_score() {
+    let (mut training, new, mut binary) = (Rows::new(2000, 1), Rows::new(200, 2), auto());
+    training
+        .labels
+        .iter_mut()
+        .skip(80)
+        .for_each(|label| *label = label.filter(|&class| class != 1));
+    binary.is_binary = true;
+    let scores =
+        |recipe| new.judge(&training.train(recipe)).iter().map(|it| it.score).collect::<Vec<_>>();
+    let (merged, apart) = (scores(&binary), scores(&auto()));
+    assert!(merged.iter().zip(apart).all(|(one, other)| (one - other).abs() < 0.01));
+    assert!(share_called("attack", &new, &training.train(&binary), 3) > 0.95);
+}

@@ -170,7 +170,8 @@ impl Protocol {
             Some(fold) => {
                 Err(SplitError::Empty(if fold.train.is_empty() { "train" } else { "test" }))
             }
-            None => folds.first().is_some().then_some(folds).ok_or(SplitError::Empty("test")),
+            None if folds.is_empty() => Err(SplitError::Empty("test")),
+            None => Ok(folds),
         }
     }
 }

@@ -54,10 +54,11 @@ impl Dataset {
         let labelling = match labelling {
             Labelling::Found { .. } => Labelling::Found {
                 preferred: reading.label_column.clone(),
-                or_folders: reading
-                    .has_label_folders
-                    .then(|| model.classes().names.clone())
-                    .unwrap_or_default(),
+                or_folders: if reading.has_label_folders {
+                    model.classes().names.clone()
+                } else {
+                    Vec::new()
+                },
             },
             other => other,
         };

@@ -22,7 +22,9 @@ for method in results["methods"]:
         attack, flagged = rows.label != results["benign"], rows.prediction != results["benign"]
         expected = {
             "accuracy": metrics.accuracy_score(rows.label, rows.prediction),
-            "macro_f1": metrics.f1_score(rows.label, rows.prediction, labels=rows.label.unique(), average="macro"),
+            "macro_f1": metrics.f1_score(
+                rows.label, rows.prediction, labels=rows.label.unique(), average="macro"
+            ),
             "precision": metrics.precision_score(attack, flagged),
             "recall": metrics.recall_score(attack, flagged),
             "f1": metrics.f1_score(attack, flagged),
