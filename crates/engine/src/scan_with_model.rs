@@ -6,7 +6,7 @@ use flowsift_detect::model::{
 };
 use flowsift_detect::{Detector, Policy};
 use flowsift_flow::{Flow, MeterSettings, Nanos, SECOND};
-use flowsift_ingest::{Inputs, Labelling, Purpose, flow_features, read_flows, replay_flows};
+use flowsift_ingest::{Inputs, Purpose, flow_features, read_flows, replay_flows};
 use flowsift_table::Frame;
 
 use crate::learning::{Account, Caution, Dataset, check_benign};
@@ -162,7 +162,7 @@ fn scan_table(
     policy: &Policy,
 ) -> Result<Findings, Error> {
     let files = inputs.count();
-    let mut dataset = Dataset::read_for(model, inputs, settings, Labelling::Nothing, None)?;
+    let mut dataset = Dataset::read_unlabelled(model, inputs, settings)?;
     let mut account = dataset.take_account();
     let (data, examples, budget) = (dataset.data(), &dataset.examples, model.budget());
     let flow =

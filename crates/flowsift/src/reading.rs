@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 use flowsift_detect::model::Model;
@@ -48,7 +48,7 @@ pub struct InputArguments {
     #[arg(long, value_name = "ORDER", ignore_case = true, help_heading = READING)]
     date_order: Option<Order>,
 
-    /// The zone of times that name none, such as Europe/Prague or +02:00 [default: UTC]
+    /// The zone of times that name none, such as Europe/Prague or +02:00 [default: UTC, or the model's]
     #[arg(long, value_name = "ZONE", value_parser = time_zone, allow_hyphen_values = true, help_heading = READING)]
     time_zone: Option<TimeZone>,
 
@@ -88,8 +88,22 @@ impl InputArguments {
         self.open_others(&self.paths, purpose)
     }
 
+    /// In the model's time zone, unless another is given.
+    pub fn open_for(&self, model: &Model, purpose: Purpose) -> Result<Inputs> {
+        let mut options = self.options();
+        if let (None, Some(name)) = (&self.time_zone, &model.reading().time_zone) {
+            options.table.time_zone =
+                Some(time_zone(name).context("the model's time zone; give --time-zone")?);
+        }
+        Ok(Inputs::open(&self.paths, options, purpose)?)
+    }
+
     /// Reads other paths the same way.
     pub fn open_others(&self, paths: &[PathBuf], purpose: Purpose) -> Result<Inputs> {
+        Ok(Inputs::open(paths, self.options(), purpose)?)
+    }
+
+    fn options(&self) -> Options {
         let table = flowsift_table::Options {
             container: None,
             separator: self.separator,
@@ -105,9 +119,7 @@ impl InputArguments {
             time_zone: self.time_zone.clone(),
             sheet: self.sheet.clone(),
         };
-        let options =
-            Options { forced: self.forced, map: self.map.clone(), is_one_way: self.one_way, table };
-        Ok(Inputs::open(paths, options, purpose)?)
+        Options { forced: self.forced, map: self.map.clone(), is_one_way: self.one_way, table }
     }
 
     /// Settings that list no single packets or seconds.

@@ -42,7 +42,10 @@ pub fn run(arguments: &ScanArguments) -> Result<ExitCode> {
         .map_or(if is_text { Severity::Medium } else { Severity::Low }, Severity::from);
     let policy = policy(arguments)?;
     let model = arguments.model.as_deref().map(learning::load).transpose()?;
-    let mut inputs = arguments.input.open(model.as_ref().map_or(Purpose::Traffic, scan_purpose))?;
+    let mut inputs = match &model {
+        Some(model) => arguments.input.open_for(model, scan_purpose(model))?,
+        None => arguments.input.open(Purpose::Traffic)?,
+    };
     arguments.model.iter().chain(&arguments.allow_list).for_each(|path| inputs.protect(path));
     let output = Output::open(arguments.output.as_deref(), &inputs)?;
 

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use jiff::fmt::temporal::DateTimePrinter;
 use walkdir::WalkDir;
 
 use crate::captures::Captures;
@@ -121,6 +122,11 @@ impl Inputs {
             inputs.warnings.push(Warning::OtherFiles { count: skipped.len(), example });
         }
         Ok(inputs)
+    }
+
+    /// The zone that the options give, by its name or as an offset.
+    pub fn time_zone(&self) -> Option<String> {
+        DateTimePrinter::new().time_zone_to_string(self.options.table.time_zone.as_ref()?).ok()
     }
 
     /// For messages about them all.

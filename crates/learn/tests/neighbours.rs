@@ -144,3 +144,18 @@ fn scikit_learn_finds_the_same_neighbours() {
         assert!(found.row == row && (found.distance - distance).abs() < 1e-6, "{found:?}");
     }
 }
+
+#[test]
+fn a_bounded_search_is_exact_on_traffic_and_close_on_noise() {
+    let (reference, queries) = (table(20_000, 30, 1, traffic), table(200, 30, 2, traffic));
+    let index = Neighbours::new(reference).unwrap();
+    assert_eq!(index.near(&queries, 3, 128).unwrap(), index.nearest(&queries, 3).unwrap());
+
+    let (index, queries) =
+        (Neighbours::new(table(20_000, 30, 1, noise)).unwrap(), table(200, 30, 2, noise));
+    let total = |found: Vec<Neighbour>| found.iter().map(|it| it.distance).sum::<f32>();
+    let ratio =
+        total(index.near(&queries, 1, 128).unwrap()) / total(index.nearest(&queries, 1).unwrap());
+    assert!(ratio > 1.0 && ratio < 1.05, "{ratio}");
+    assert!(index.near(&queries, 100, 0).unwrap().iter().all(|it| it.distance > 0.0));
+}

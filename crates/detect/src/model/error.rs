@@ -22,7 +22,7 @@ pub enum ModelError {
     )]
     NeedsLabels(&'static str),
     #[error(
-        "{purpose} needs a benign class, and none of {classes} is known as one; name it with --benign"
+        "{purpose} needs a benign class, and none of {classes} is known as one; name it with --benign when training"
     )]
     NeedsBenign { purpose: &'static str, classes: String },
     #[error("there are no normal rows to set the threshold on")]

@@ -65,6 +65,8 @@ pub struct Reading {
     /// The features are those of the flow record, and not a table's own columns.
     pub is_of_flows: bool,
     pub meter: MeterSettings,
+    /// As `--time-zone` takes it. Hours and weekdays are those of this zone.
+    pub time_zone: Option<String>,
     pub label_column: Option<String>,
     pub has_label_folders: bool,
     /// The classes that the user called benign.
@@ -124,6 +126,17 @@ impl Model {
     /// The columns that nearly all training rows had a value in, and no row of `data` has.
     pub fn emptied_columns(&self, data: &Data<'_>) -> Vec<String> {
         self.encoder.emptied_columns(data.features)
+    }
+
+    /// The columns whose categories are new in a third of the rows of `data`, as they were in few
+    /// training rows.
+    pub fn estranged_columns(&self, data: &Data<'_>) -> Vec<String> {
+        self.encoder.estranged_columns(data.features)
+    }
+
+    /// Whether a row that it was trained on is, for that reason, near a normal one.
+    pub fn keeps_normal_rows(&self) -> bool {
+        self.novelty.is_some()
     }
 
     /// Whether the parts of a stored model fit together.

@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 
 /// In deviations. Further out, one column's square would round the others away.
 const FARTHEST: f32 = 1000.0;
+/// Traffic clusters, so its search ends sooner. Other rows get a near neighbour, and so do those
+/// that the threshold is set on.
+const VISITS: usize = 128;
 /// Without a floor, a rare but harmless flag or category would outweigh all other columns.
 const LEAST_DEVIATION: f64 = 0.5;
 /// What no normal row has ever had counts for more.
@@ -97,7 +100,7 @@ impl Novelty {
     }
 
     pub fn distances(&self, rows: &Matrix) -> Result<Vec<f32>, Error> {
-        let nearest = self.normal.nearest(&self.scales.apply(rows)?, self.neighbours)?;
+        let nearest = self.normal.near(&self.scales.apply(rows)?, self.neighbours, VISITS)?;
         let mean =
             |own: &[Neighbour]| own.iter().map(|it| it.distance).sum::<f32>() / own.len() as f32;
         Ok(nearest.chunks(self.neighbours).map(mean).collect())
@@ -106,7 +109,7 @@ impl Novelty {
     /// Each row's distance, shared among the columns by their squared differences.
     pub fn contributions(&self, rows: &Matrix) -> Result<Matrix, Error> {
         let scaled = self.scales.apply(rows)?;
-        let nearest = self.normal.nearest(&scaled, self.neighbours)?;
+        let nearest = self.normal.near(&scaled, self.neighbours, VISITS)?;
         let mut shares = vec![0.0; scaled.values().len()];
         let each_row = shares.chunks_mut(rows.columns()).zip(scaled.iter_rows());
         for ((shares, row), own) in each_row.zip(nearest.chunks(self.neighbours)) {

@@ -13,6 +13,8 @@ use crate::words::list;
 const HELD_BACK_ONE_IN: usize = 5;
 /// Enough for a budget of 1 in 10,000.
 const MOST_HELD_BACK: usize = 50_000;
+/// Of the normal rows in a model, which makes about 100 MB.
+const MOST_KEPT_CELLS: usize = 25_000_000;
 /// Flows are held back in one stretch for each hour, within these bounds.
 const STRETCHES: [usize; 2] = [5, 50];
 
@@ -68,8 +70,10 @@ impl Model {
             None => Some(params.fit(&examples)?),
         };
         drop(matrix);
+        let most_kept =
+            auto.map_or(0, |auto| auto.normal_rows.min(MOST_KEPT_CELLS / encoder.width()));
         // With another seed, or it would favour the rows that were held back.
-        let kept = sample(&normal, auto.map_or(0, |auto| auto.normal_rows), !recipe.seed);
+        let kept = sample(&normal, most_kept, !recipe.seed);
         let (mut kept_at_once, mut kept_later): (Vec<_>, Vec<_>) =
             kept.into_iter().partition(is_free);
         if kept_at_once.is_empty() {

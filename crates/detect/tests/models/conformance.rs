@@ -175,3 +175,12 @@ fn a_budget_of_false_alarms_is_kept() {
         assert!((0.05..0.14).contains(&raised), "{}: {raised}", recipe.name());
     }
 }
+
+#[test]
+fn a_gap_that_training_never_had_is_no_attack() {
+    let (training, mut new) = (Rows::new(600, 1), Rows::new(200, 2));
+    new.numbers("packets").iter_mut().step_by(2).for_each(|packets| *packets = f32::NAN);
+    for recipe in recipes() {
+        assert!(new.accuracy(&training.train(&recipe)) > GOOD, "{}", recipe.name());
+    }
+}

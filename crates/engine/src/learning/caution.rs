@@ -36,6 +36,12 @@ pub enum Caution {
     },
     /// Columns without any value, which the training rows had values in.
     Emptied(Vec<String>),
+    /// Columns with many categories that training did not have.
+    Estranged(Vec<String>),
+    /// The rows that are scored are those that were trained on.
+    TrainingRows,
+    /// Of two classes, neither is known as benign.
+    NoBenign(Vec<String>),
     NoWindows,
     WindowsLeftOut,
     /// Suspicious rows that are no flows, and so in no incident.
@@ -46,7 +52,7 @@ pub enum Caution {
 
 impl Caution {
     pub(crate) fn about_budget(model: &Model) -> Option<Self> {
-        model.budget().filter(|budget| budget.promised > budget.asked).map(Self::FewHeldBack)
+        model.budget().filter(|budget| budget.promised > 1.2 * budget.asked).map(Self::FewHeldBack)
     }
 
     pub(crate) fn about_emptied(columns: Vec<String>) -> Option<Self> {
@@ -77,7 +83,11 @@ impl fmt::Display for Caution {
                 percent(*share)
             ),
             Self::Unlabelled { rows } => {
-                write!(f, "left out {} without a label", counted(*rows, "row"))
+                write!(
+                    f,
+                    "left out {} without a label (--benign '' takes empty cells as benign)",
+                    counted(*rows, "row")
+                )
             }
             Self::Untimed { rows } => {
                 write!(f, "left out {} without a time", counted(*rows, "row"))
@@ -119,6 +129,20 @@ impl fmt::Display for Caution {
             Self::Emptied(names) => write!(
                 f,
                 "no row has a value for {}, though nearly all training rows had, so scores may be off",
+                quoted(names)
+            ),
+            Self::Estranged(names) => write!(
+                f,
+                "many values of {} are not in the training rows, so their rows may all seem unusual; are they spelled another way?",
+                quoted(names)
+            ),
+            Self::TrainingRows => write!(
+                f,
+                "these rows were trained on, so those that were taken as normal cannot seem unusual"
+            ),
+            Self::NoBenign(names) => write!(
+                f,
+                "neither of the classes {} is known as benign, so scores are confidence and not suspicion; name it with --benign, or give --benign none",
                 quoted(names)
             ),
             Self::NoWindows => {

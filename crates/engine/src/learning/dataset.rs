@@ -3,7 +3,7 @@
 use flowsift_detect::model::{Data, Model, Truth, Windows, giveaways};
 use flowsift_flow::MeterSettings;
 use flowsift_ingest::{
-    Examples, Features, Inputs, Intake, Labelling, View, Wanted, Warning, read_examples,
+    Examples, Features, Inputs, Intake, Labelling, Labels, View, Wanted, Warning, read_examples,
 };
 use flowsift_table::Frame;
 
@@ -13,6 +13,7 @@ use crate::Error;
 pub struct Dataset {
     pub(crate) examples: Examples,
     pub(crate) windows: Option<Frame>,
+    pub(super) time_zone: Option<String>,
     cautions: Vec<Caution>,
 }
 
@@ -34,11 +35,24 @@ impl Dataset {
         wanted: &Wanted,
         with_windows: bool,
     ) -> Result<Self, Error> {
+        let time_zone = inputs.time_zone();
         let examples = read_examples::<Error>(inputs, settings, wanted)?;
+        let lacks_benign = |labels: &&Labels| {
+            !labels.has_benign
+                && labels.classes.len() == 2
+                && wanted.benign.is_none()
+                && matches!(wanted.features, Features::Found { .. })
+        };
+        let cautions = examples
+            .labels
+            .iter()
+            .filter(lacks_benign)
+            .map(|labels| Caution::NoBenign(labels.classes.clone()))
+            .collect();
         let is_empty = examples.features.rows() == 0;
         let has_flows = with_windows && (is_empty || !examples.flows.is_empty());
         let windows = has_flows.then(|| Windows::of_all(&examples.flows)).flatten();
-        Ok(Self { examples, windows, cautions: Vec::new() })
+        Ok(Self { examples, windows, time_zone, cautions })
     }
 
     /// With the columns that `model` needs. Labels that are to be found are sought where its own were.
@@ -72,6 +86,23 @@ impl Dataset {
         };
         let mut dataset = Self::read(inputs, settings, &wanted, model.uses_windows())?;
         dataset.cautions.extend(Caution::about_emptied(model.emptied_columns(&dataset.data())));
+        let estranged =
+            if reading.is_of_flows { Vec::new() } else { model.estranged_columns(&dataset.data()) };
+        dataset.cautions.extend((!estranged.is_empty()).then_some(Caution::Estranged(estranged)));
+        Ok(dataset)
+    }
+
+    /// For rows that are only to be scored.
+    pub(crate) fn read_unlabelled(
+        model: &Model,
+        inputs: Inputs,
+        settings: MeterSettings,
+    ) -> Result<Self, Error> {
+        let mut dataset = Self::read_for(model, inputs, settings, Labelling::Nothing, None)?;
+        let data = dataset.data();
+        let are_trained_on = model.keeps_normal_rows()
+            && model.repeated_share(&data, &data.all_rows()) >= Some(0.99);
+        dataset.cautions.extend(are_trained_on.then_some(Caution::TrainingRows));
         Ok(dataset)
     }
 

@@ -78,6 +78,7 @@ impl Dataset {
         Reading {
             is_of_flows: self.examples.view == View::Flows,
             meter,
+            time_zone: self.time_zone.clone(),
             label_column: labels.and_then(|labels| labels.column.clone()),
             has_label_folders: labels.is_some_and(|labels| labels.are_folders),
             benign: wanted.benign.clone(),

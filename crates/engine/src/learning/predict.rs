@@ -4,7 +4,7 @@ use std::io::Write;
 
 use flowsift_detect::model::{Judgement, Model, Parts};
 use flowsift_flow::{Flow, MeterSettings};
-use flowsift_ingest::{Inputs, Labelling};
+use flowsift_ingest::Inputs;
 use flowsift_table::{Cells, Format, Layout, Writer};
 
 use super::{Account, Dataset};
@@ -89,7 +89,7 @@ pub fn predict(
     format: Format,
     out: impl Write + Send,
 ) -> Result<Predicted, Error> {
-    let mut dataset = Dataset::read_for(model, inputs, settings, Labelling::Nothing, None)?;
+    let mut dataset = Dataset::read_unlabelled(model, inputs, settings)?;
     let account = dataset.take_account();
     let (data, examples) = (dataset.data(), &dataset.examples);
     // Before anything is written.

@@ -166,7 +166,7 @@ pub struct LabelArguments {
     #[arg(long, value_name = "FILE", group = "labelling", help_heading = LABELS)]
     pub label_rules: Option<PathBuf>,
 
-    /// The classes that are benign, or none [default: normal, benign, 0, false, no and none]
+    /// The classes that are benign, or none [default: normal, benign, 0, false, no and the like]
     #[arg(long, value_name = "CLASS,..", value_delimiter = ',', allow_hyphen_values = true, help_heading = LABELS)]
     pub benign: Option<Vec<String>>,
 }

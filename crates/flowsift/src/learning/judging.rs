@@ -15,7 +15,7 @@ use crate::output::Output;
 pub fn eval(arguments: &EvalArguments) -> Result<()> {
     let EvalArguments { model: path, results, binary, labels, input } = arguments;
     let model = super::load(path)?;
-    let mut inputs = input.open(Purpose::Examples)?;
+    let mut inputs = input.open_for(&model, Purpose::Examples)?;
     inputs.protect(path);
     let labelling = labels.labelling(&mut inputs)?;
     let outputs = Outputs::open(results, &inputs)?;

@@ -42,7 +42,7 @@ pub fn calibrate(arguments: &CalibrateArguments) -> Result<()> {
     let false_alarms = false_alarms.or(model.budget().map(|budget| budget.asked));
     let false_alarms = false_alarms
         .ok_or_else(|| anyhow!("the model has no threshold yet; give --false-alarms"))?;
-    let mut inputs = input.open(Purpose::Examples)?;
+    let mut inputs = input.open_for(&model, Purpose::Examples)?;
     let (labelling, settings) =
         (labels.labelling(&mut inputs)?, input.meter_settings(Some(&model)));
     let output = model_output(output, &inputs)?;
@@ -67,7 +67,7 @@ pub fn calibrate(arguments: &CalibrateArguments) -> Result<()> {
 pub fn predict(arguments: &PredictArguments) -> Result<()> {
     let PredictArguments { model: path, output, explain, parts, input } = arguments;
     let (format, model) = (output.format()?, load(path)?);
-    let mut inputs = input.open(Purpose::Examples)?;
+    let mut inputs = input.open_for(&model, Purpose::Examples)?;
     inputs.protect(path);
     let (settings, columns) =
         (input.meter_settings(Some(&model)), Columns { reasons: *explain, parts: *parts });

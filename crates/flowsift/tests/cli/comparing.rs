@@ -147,7 +147,8 @@ fn leaks_are_warned_of() {
 #[test]
 fn lookups_show_what_addresses_alone_would_score() {
     let line = |row: u32| {
-        let (client, label) = if row % 4 == 0 { (66, "attack") } else { (row % 7, "benign") };
+        let (client, label) =
+            if row.is_multiple_of(4) { (66, "attack") } else { (row % 7, "benign") };
         format!(
             "{},10.0.0.{client},10.0.1.1,{},tcp,{},{label}\n",
             1_700_000_000 + row,

@@ -75,9 +75,9 @@ fn folders_are_classes_and_classes_are_kinds_of_incident() {
     folder
         .write("all/benign/monday/a.pcap", office_day(1, 0, false).pcap)
         .write("all/benign/b.pcap", office_day(2, 0, false).pcap);
-    (1..5).for_each(|seed| {
-        drop(folder.write(&format!("all/ssh guessing/{seed}.pcap"), guessing(seed, false).pcap))
-    });
+    for seed in 1..5 {
+        folder.write(&format!("all/ssh guessing/{seed}.pcap"), guessing(seed, false).pcap);
+    }
     folder.write("new.pcap", &new.pcap).line("train all -o m").succeeded();
     let attacks: usize = (1..5).map(|seed| flows(&guessing(seed, false).pcap, &[]).len()).sum();
     assert_eq!(class_rows(&folder)[1], ("ssh guessing".into(), attacks as u64));
@@ -197,7 +197,8 @@ fn a_model_runs_on_any_source_that_gives_what_it_needs() {
         let lines = folder.line(&format!("predict m {input}")).succeeded().stdout.lines().count();
         assert!(lines.abs_diff(all.len() + 1) < all.len() / 20, "{input}: {lines}");
     }
-    let reasons = folder.line("predict m conn.log --explain").stdout;
+    folder.write("next.log", loggers::zeek(&flows(&office_day(1, 1, false).pcap, &[])));
+    let reasons = folder.line("predict m next.log --explain").stdout;
     assert!(reasons.contains("orig_ip_bytes is ") && !reasons.contains("bytes_out is "));
 
     folder.line("train c.pcap -o m").succeeded();
@@ -207,4 +208,31 @@ fn a_model_runs_on_any_source_that_gives_what_it_needs() {
     assert!(folder.line("inspect m").stdout.contains("conn_state"));
     assert!(folder.line("scan conn.log --model m").succeeded().stdout.contains("The model finds"));
     folder.refuses("scan c.pcap --model m", "c.pcap: is traffic, with none of a table's columns");
+}
+
+#[test]
+fn a_logs_empty_labels_are_none_and_its_finer_ones_keep_the_benign_rows() {
+    let (folder, all) = (Folder::new(), flows(&guessing(1, true).pcap, &[]));
+    let labelled = |of: fn(bool) -> [&'static str; 2]| {
+        let mut rows = loggers::conn_rows(&all);
+        rows.iter_mut()
+            .zip(&all)
+            .for_each(|(row, flow)| row.extend(of(flow["dst_port"] == 22).map(String::from)));
+        loggers::zeek_tsv("conn", &format!("{} label detailed-label", loggers::CONN_FIELDS), &rows)
+    };
+    folder.write(
+        "conn.log",
+        labelled(|is_guess| if is_guess { ["Malicious", "SSH"] } else { ["Benign", "-"] }),
+    );
+    folder.line("train conn.log -o m --label detailed-label").succeeded();
+    let guesses = all.iter().filter(|flow| flow["dst_port"] == 22).count() as u64;
+    assert_eq!(
+        class_rows(&folder),
+        [("Benign".into(), all.len() as u64 - guesses), ("SSH".into(), guesses)]
+    );
+    let run = folder
+        .write("empty.log", labelled(|_| ["-", "-"]))
+        .line("train empty.log -o m")
+        .succeeded();
+    assert!(run.stderr.contains("all taken as normal, as no labels were found"));
 }

@@ -260,3 +260,105 @@ fn a_scan_of_a_table_lists_rows() {
     assert_eq!(folder.line("scan new.csv --model m --fail-on high").status, 1);
     folder.refuses("scan new.csv --model m --format eve", "EVE alerts need addresses");
 }
+
+#[test]
+fn hours_are_those_of_the_models_time_zone() {
+    let folder = Folder::new();
+    let at_night = |table: String| {
+        edited(&table, |_, cells| {
+            if cells[6] == "Theft" {
+                (cells[1], cells[5]) = ("50".into(), format!("{} 03:00", &cells[5][..10]));
+            }
+        })
+    };
+    folder
+        .write("old.csv", at_night(payments(0..800)))
+        .write("local.csv", at_night(payments(0..20)));
+    folder.write("utc.csv", at_night(payments(0..20)).replace(" 03:00", "T11:00Z"));
+    folder.line("train old.csv -o m --method forest --time-zone America/Los_Angeles").succeeded();
+    for input in ["local.csv", "utc.csv"] {
+        let run = folder.line(&format!("predict m {input} --explain")).succeeded();
+        assert!(
+            run.stdout.contains("paid is Friday 03:00; usually 08:00 to 17:00"),
+            "{}",
+            run.stdout
+        );
+        assert_eq!(count(&predictions(&folder, input), 3, "Theft"), 2);
+    }
+}
+
+#[test]
+fn categories_that_programs_rewrite_still_match_and_others_are_told_of() {
+    let folder = Folder::new();
+    let spelled = |[shop, web, phone]: [&str; 3]| {
+        payments(0..900).replace("shop", shop).replace("web", web).replace("phone", phone)
+    };
+    folder
+        .write("old.csv", spelled(["True", "False", "00123"]))
+        .write("same.csv", spelled(["1", "0", "123"]));
+    folder.write("other.csv", spelled(["a", "b", "c"])).line("train old.csv -o m").succeeded();
+    let run = folder.line("predict m old.csv").succeeded();
+    assert!(
+        run.stdout == folder.line("predict m same.csv").stdout
+            && run.stderr.contains("these rows were trained on")
+    );
+    assert!(
+        folder
+            .line("predict m other.csv")
+            .stderr
+            .contains("many values of 'channel' are not in the training rows")
+    );
+}
+
+#[test]
+fn the_label_and_the_identifiers_are_told_from_the_features() {
+    let folder = Folder::new();
+    let table = edited(&payments(0..600), |line, cells| {
+        let is_fraud = if cells[6] == "normal" { "N" } else { "Y" };
+        (cells[0], cells[6]) = ((line * 7 % 601).to_string(), is_fraud.into());
+        cells.push((line * 7919 % 100_003).to_string());
+    });
+    let rows = table.split_once('\n').unwrap().1;
+    folder
+        .write("t.csv", format!(",amount,class,items,branch,paid,Fraud Flag,card_number\n{rows}"));
+    let run = folder.line("train t.csv -o m").succeeded();
+    assert!(
+        run.stderr.contains("with 5 features, labelled by 'Fraud Flag'")
+            && !run.stderr.contains("warning"),
+        "{run:?}"
+    );
+    folder.write("t.csv", folder.read("t.csv").replace(",N,", ",fine,"));
+    assert!(
+        folder
+            .line("train t.csv -o m")
+            .succeeded()
+            .stderr
+            .contains("neither of the classes 'fine' and 'Y' is known as benign")
+    );
+    folder.refuses("train t.csv -o m --ignore FraudFlag --benign fine", "has no label column");
+}
+
+#[test]
+fn later_files_fill_an_empty_column_and_cannot_add_one() {
+    let folder = Folder::new();
+    folder.write(
+        "a.csv",
+        edited(&payments(0..200), |line, cells| cells[2].truncate(if line > 0 { 0 } else { 9 })),
+    );
+    folder.write(
+        "b.csv",
+        edited(&payments(200..600), |line, cells| {
+            cells.push(if line > 0 { (line % 5).to_string() } else { "fee".into() })
+        }),
+    );
+    let run = folder.line("train a.csv b.csv -o m --method forest").succeeded();
+    assert!(
+        run.stderr.contains("b.csv: left out columns that the first file lacks: fee"),
+        "{run:?}"
+    );
+    assert_eq!(count(&predictions(&folder, "b.csv"), 7, "skimming"), 40);
+    folder.refuses(
+        "train b.csv a.csv -o m",
+        "a.csv: lacks a column that the training rows have: fee",
+    );
+}

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::class_key;
 use crate::Inputs;
 
 /// Each path that stands for a class, with its name.
@@ -36,11 +37,12 @@ impl Folders {
         self.0.iter().find(|(path, _)| file.starts_with(path)).map(|(_, name)| name.as_str())
     }
 
-    /// Whether they are plainly classes, and not days or sensors: one is benign, and another is not.
-    pub fn name_classes(&self, known: &[String]) -> bool {
+    /// Whether they are plainly classes, and not days or sensors: one is benign, and another is not;
+    /// or one is a `known` class.
+    pub fn name_classes<'a>(&self, mut known: impl Iterator<Item = &'a String>) -> bool {
         let is_benign =
             |(_, name): &(_, String)| matches!(&*name.to_lowercase(), "benign" | "normal");
         self.0.iter().any(is_benign) && !self.0.iter().all(is_benign)
-            || self.0.iter().any(|(_, name)| known.contains(name))
+            || known.any(|class| self.0.iter().any(|(_, name)| class_key(name) == class_key(class)))
     }
 }

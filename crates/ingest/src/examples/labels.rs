@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use unicode_normalization::UnicodeNormalization;
+
 use super::{Features, Part, Rules, Wanted};
 use crate::{Problem, Verdict};
 
@@ -46,6 +48,13 @@ impl Labels {
         let (column, schema) = all.label_column.clone().unzip();
         let are_folders = matches!(labelling, Labelling::Folders);
         if column.is_none() && !are_folders && !matches!(labelling, Labelling::Rules(_)) {
+            let is_expected =
+                wanted.benign.is_some() && matches!(wanted.features, Features::Found { .. });
+            return if is_expected { Err(Problem::NoLabels) } else { Ok(None) };
+        }
+        // Argus logs have a label column, whether or not anyone has filled it.
+        let is_empty = all.classes.levels().all(|name| class_key(name).is_empty());
+        if is_empty && wanted.benign.is_none() && matches!(labelling, Labelling::Found { .. }) {
             return Ok(None);
         }
         if all.classes.levels().len() > 16 * MOST_CLASSES {
@@ -102,12 +111,12 @@ impl Labels {
     }
 }
 
-/// The same for all spellings of a class: in any letter case, `1.0` as `1`, and `-` as nothing.
+/// The same for all spellings of a class: in any letter case, with a full stop, `1.0` as `1`, and `-` as nothing.
 pub fn class_key(class: &str) -> String {
     match class.trim().replacen(',', ".", 1).parse::<f64>() {
         Ok(number) if number.is_finite() => (number + 0.0).to_string(),
         _ if matches!(class, "-" | "(empty)") => String::new(),
-        _ => class.trim().to_lowercase(),
+        _ => class.trim().trim_end_matches('.').nfkc().flat_map(char::to_lowercase).collect(),
     }
 }
 

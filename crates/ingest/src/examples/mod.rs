@@ -5,7 +5,10 @@ mod folders;
 mod labels;
 mod row_flows;
 mod rules;
+mod shape;
 mod table;
+mod table_features;
+mod table_labels;
 mod traffic;
 
 use flowsift_flow::{Flow, MeterSettings, SettingsError};
@@ -20,7 +23,8 @@ pub use flow_features::flow_features;
 use folders::Folders;
 pub use labels::{Labelling, Labels, class_key};
 pub use rules::Rules;
-use table::Shape;
+use shape::Shape;
+use table_features::Precedent;
 
 /// As a column to group by, it stands for the file that a row is in.
 const FILE: &str = "file";
@@ -143,7 +147,9 @@ pub fn read_examples<E: From<Error> + From<SettingsError> + Send>(
     let (view, tables, has_label_column) = choose_tables(&mut inputs, wanted)?;
     let labelling = match &wanted.labelling {
         Labelling::Found { or_folders, .. }
-            if !has_label_column && folders.name_classes(or_folders) =>
+            if !has_label_column
+                && folders
+                    .name_classes(or_folders.iter().chain(wanted.benign.iter().flatten())) =>
         {
             &Labelling::Folders
         }
@@ -157,20 +163,23 @@ pub fn read_examples<E: From<Error> + From<SettingsError> + Send>(
         part.mark(is_by_folder.then(|| folders.class(path)), file.as_deref())
     };
     let group = wanted.group.clone().filter(|_| !is_by_file);
-    let mut wanted_of_parts = Wanted { labelling: labelling.clone(), group, ..wanted.clone() };
+    let wanted_of_parts = Wanted { labelling: labelling.clone(), group, ..wanted.clone() };
 
     let mut all: Option<Part> = None;
+    let mut precedent = Precedent::default();
     let mut add = |part| match &mut all {
         Some(all) => all.append(part),
         None => all = Some(part),
     };
+    if let (Features::Known { columns, .. }, View::Columns) = (&wanted.features, view) {
+        precedent.columns =
+            Some(columns.iter().map(|(name, kind)| (name.clone(), Some(*kind))).collect());
+    }
     for mut input in tables {
-        let part = table::read(&mut input, &inputs, view, &wanted_of_parts)?;
-        if view == View::Columns {
-            let columns = part.features.kinds();
-            wanted_of_parts.features = Features::Known { view, columns };
-        }
-        add(mark(part, &input.path));
+        add(mark(
+            table::read(&mut input, &inputs, view, &wanted_of_parts, &mut precedent)?,
+            &input.path,
+        ));
     }
     while let Some(first) = { inputs.paths().next().map(ToOwned::to_owned) } {
         let together = inputs.split_off(|path| match is_by_file {

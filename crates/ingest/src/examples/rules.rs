@@ -7,8 +7,11 @@ use std::path::Path;
 use flowsift_flow::{Flow, Nanos, SECOND, parse_network, parse_port};
 use flowsift_table::{Cell, Kind, Reader, Rows, Spelling, Words};
 use ipnet::IpNet;
+use jiff::tz::TimeZone;
 use rayon::prelude::*;
+use unicode_normalization::UnicodeNormalization;
 
+use super::table_features::on_clock;
 use crate::content::Content;
 use crate::log::{is_same_name, values};
 use crate::{Error, Inputs, Options, Problem, Warning, source};
@@ -29,7 +32,8 @@ const COLUMNS: [&[&str]; 8] = [
     &["start", "start time", "begin", "since"],
     &["end", "end time", "stop", "until"],
 ];
-const REMARKS: [&str; 5] = ["comment", "comments", "note", "notes", "description"];
+const REMARKS: [&str; 8] =
+    ["comment", "comments", "note", "notes", "remark", "remarks", "description", "reason"];
 
 /// The first rule that matches a flow gives its class.
 #[derive(Debug)]
@@ -59,21 +63,23 @@ impl Rules {
         let flowsift_table::Options { time_zone, date_order, .. } = inputs.options.table.clone();
         let table = flowsift_table::Options { time_zone, date_order, ..Default::default() };
         let read = match Content::open(path, &Options { table, ..Options::default() }, None) {
-            Ok(Content::Table(reader, _)) => Self::from_table(source::name(path), *reader),
+            Ok(Content::Table(reader, _)) => {
+                Self::from_table(source::name(path), *reader, &inputs.options.table.zone())
+            }
             Ok(_) => Err(Problem::NotAsForced("a table of rules")),
             Err(problem) => Err(problem),
         };
         read.map_err(|problem| Error::at(path, problem))
     }
 
-    fn from_table(input: String, reader: Reader) -> Result<Self, Problem> {
+    fn from_table(input: String, reader: Reader, zone: &TimeZone) -> Result<Self, Problem> {
         let names = column_names(&reader)?;
         let spellings =
             [reader.spelling(&names[6], Kind::Time)?, reader.spelling(&names[7], Kind::Time)?];
         let parse = |rows: Rows<'_>| {
             let mut rules = Vec::new();
             rows.for_each(|line, cells| {
-                let rule = cells.and_then(|cells| Rule::parse(line, cells, &spellings));
+                let rule = cells.and_then(|cells| Rule::parse(line, cells, &spellings, zone));
                 rules.push(rule.map_err(|cause| Problem::Rule(format!("line {line}: {cause}"))));
             });
             rules
@@ -154,7 +160,12 @@ fn column_names(reader: &Reader) -> Result<[String; 8], Problem> {
 }
 
 impl Rule {
-    fn parse(line: u64, cells: &[Cell<'_>], spellings: &[Spelling; 2]) -> Result<Self, String> {
+    fn parse(
+        line: u64,
+        cells: &[Cell<'_>],
+        spellings: &[Spelling; 2],
+        zone: &TimeZone,
+    ) -> Result<Self, String> {
         let networks =
             |cell| terms(cell, "an address or a network", |term| parse_network(term).ok());
         let protocol = |term: &str| match values::protocol(term.as_bytes()) {
@@ -167,9 +178,15 @@ impl Rule {
                 .time(cell)
                 .map_err(|_| format!("'{}' is not a date and time", cell.excerpt())),
         };
-        let is_whole_day = matches!(cells[7], Cell::Text(text)
-            if !text.contains(&b':') && !matches!(spellings[1].number(cells[7]), Ok(Some(_))));
         let (start, end) = (time(0)?, time(1)?);
+        let is_midnight = |time: Nanos| on_clock(time, zone) % DAY == 0;
+        let is_whole_day = match cells[7] {
+            Cell::Text(text) => {
+                !text.contains(&b':') && !matches!(spellings[1].number(cells[7]), Ok(Some(_)))
+            }
+            // A spreadsheet keeps a date as its midnight.
+            _ => start.into_iter().chain(end).all(is_midnight),
+        };
         let end = end.map(|end| if is_whole_day { end.saturating_add(DAY - 1) } else { end });
         if start.zip(end).is_some_and(|(start, end)| end < start) {
             return Err("it ends before it starts".into());
@@ -179,7 +196,7 @@ impl Rule {
         }
         Ok(Self {
             line,
-            class: cells[0].to_string(),
+            class: cells[0].to_string().nfc().collect(),
             clients: networks(cells[1])?,
             servers: networks(cells[2])?,
             either_end: networks(cells[3])?,

@@ -14,7 +14,7 @@ pub fn read<E: From<Error> + From<SettingsError> + Send>(
 ) -> Result<Part, E> {
     let input = inputs.paths().next().map(source::name).unwrap_or_default();
     let fail = |problem| Error { input: input.clone(), problem };
-    if matches!(wanted.labelling, Labelling::Column(_) | Labelling::Found { .. }) {
+    if matches!(wanted.labelling, Labelling::Column(_)) {
         return Err(fail(Problem::NoLabels).into());
     }
     let mut flows = Vec::new();
@@ -23,9 +23,14 @@ pub fn read<E: From<Error> + From<SettingsError> + Send>(
         Ok::<_, E>(())
     })?;
     let groups = wanted.group.as_deref().map(|name| groups(&flows, name, &[]));
+    let mut classes = Words::default();
+    if matches!(wanted.labelling, Labelling::Found { .. }) {
+        flows.iter().for_each(|_| classes.push(None));
+    }
     let last_number = flows.len() as u64;
     Ok(Part {
         features: Frame::new(flows.len(), Vec::new()),
+        classes,
         ports: ports(&flows),
         groups: groups.transpose().map_err(fail)?.unwrap_or_default(),
         times: times(&flows),

@@ -24,7 +24,12 @@ pub enum Verdict {
 impl Verdict {
     pub(crate) fn of(class: &str, schema: Option<&Schema>) -> Option<Self> {
         match &*class.to_lowercase() {
-            "normal" | "benign" | "0" | "false" | "no" | "none" => Some(Self::Benign),
+            "normal" | "benign" | "0" | "false" | "no" | "n" | "none" | "clean" | "inlier" => {
+                Some(Self::Benign)
+            }
+            "legit" | "legitimate" | "genuine" | "not fraud" | "not_fraud" | "non-fraud" => {
+                Some(Self::Benign)
+            }
             _ if schema.is_some_and(|schema| schema.harmless.contains(&class)) => {
                 Some(Self::Benign)
             }

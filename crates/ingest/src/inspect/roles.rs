@@ -92,7 +92,7 @@ pub fn assign(
         let name = &column.name;
         // In a table that we do not know, "class" may well be a feature beside another label.
         let is_twin = is_among(schema.labels, column)
-            && (!schema.is_guessed() || is_among(&["label", "attack", "attack_cat"], column));
+            && (!schema.is_guessed() || !is_among(&["class", "target", "class1"], column));
         match fields.iter().find(|(_, other)| other == name).map(|(field, _)| field) {
             _ if label == Some(name) => Role::Label,
             _ if is_twin || by_position.iter().any(|other| other.name == *name) => Role::LabelTwin,
@@ -103,7 +103,7 @@ pub fn assign(
             _ if looks.addresses.contains(name) => Role::Address,
             _ if has_flows && column.kind == Kind::Time => Role::Time,
             _ if is_repeat(column, profile) => Role::Repeat,
-            None if schema.is_guessed() && is_identifier(column, profile.rows, looks) => {
+            None if schema.is_guessed() && is_identifier(column, profile, looks) => {
                 Role::Identifier
             }
             _ => Role::Feature,
@@ -117,12 +117,18 @@ fn is_repeat(column: &ColumnProfile, profile: &Profile) -> bool {
     first.is_some_and(|first| first.numbers == column.numbers && first.levels == column.levels)
 }
 
-fn is_identifier(column: &ColumnProfile, rows: u64, looks: &Looks) -> bool {
-    let name = &column.name;
+fn is_identifier(column: &ColumnProfile, profile: &Profile, looks: &Looks) -> bool {
+    let (name, rows) = (&column.name, profile.rows);
+    // pandas writes its index first, under no name.
+    let is_index = name == "column_1"
+        && profile.column("column_2").is_none()
+        && column.numbers.is_some_and(|all| all.is_whole);
     let last_word = name.rsplit(|c: char| !c.is_alphanumeric()).next().unwrap_or(name);
-    let is_named_so = last_word.eq_ignore_ascii_case("id")
-        || name.ends_with("Id")
-        || name.ends_with("ID") && name.contains(char::is_lowercase);
+    let is_named_so =
+        ["id", "no", "nr", "number"].iter().any(|word| last_word.eq_ignore_ascii_case(word))
+            || ["Id", "No", "Number"].iter().any(|ending| name.ends_with(ending))
+            || name.ends_with("ID") && name.contains(char::is_lowercase)
+            || is_index;
     // An id with few values, such as that of a branch, is a category.
     let has_many_values = column.has_many_levels || column.levels.len() as u64 * 2 > rows;
     let counts_rows = column.numbers.is_some_and(|all| {
@@ -132,7 +138,7 @@ fn is_identifier(column: &ColumnProfile, rows: u64, looks: &Looks) -> bool {
             && (0.0..=1.0).contains(&all.min)
             && all.max - all.min + 1.0 == rows as f64
     });
-    is_named_so && has_many_values
+    is_named_so && has_many_values && column.numbers.is_none_or(|all| all.is_whole)
         || counts_rows
         || column.kind == Kind::Category && looks.all_different.contains(name)
 }

@@ -46,6 +46,8 @@ pub struct Schema {
     pub(crate) read: fn(&Row<'_>, Take<'_>) -> Read<()>,
     /// The first of these that a file has is its label. The others give that away.
     pub(crate) labels: &'static [&'static str],
+    /// A label that says which rows are benign, where a finer one is empty or names their application.
+    pub(crate) coarse_label: Option<&'static str>,
     /// All that follows this column is labels, whatever people have called them.
     pub(crate) last_feature: Option<&'static str>,
     /// Besides addresses and times.
@@ -92,6 +94,7 @@ const PLAIN: Schema = Schema {
     is_one_way: false,
     read: |row, take| row.entry(row.flow()?).map(take),
     labels: &["label"],
+    coarse_label: None,
     last_feature: None,
     identifiers: &[],
     kinds: (Kind::Number, &[]),

@@ -56,6 +56,7 @@ pub static ZEEK: Schema = Schema {
     has_varying_rows: true,
     read,
     labels: &["label", "detailed-label"],
+    coarse_label: Some("label"),
     identifiers: &[
         "uid",
         "community_id",

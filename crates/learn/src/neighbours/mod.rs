@@ -57,6 +57,27 @@ impl Neighbours {
     /// For each row in turn, its `count` nearest reference rows, or all if there are fewer. The
     /// nearest comes first, and of two at the same distance the earlier.
     pub fn nearest(&self, rows: &Matrix, count: usize) -> Result<Vec<Neighbour>, Error> {
+        self.search(rows, count, None)
+    }
+
+    /// As [`nearest`](Self::nearest), but a row's search ends after about `visits` nodes of 32 rows,
+    /// the most promising first. That is seldom reached where rows cluster, and bounds the time where
+    /// they do not.
+    pub fn near(
+        &self,
+        rows: &Matrix,
+        count: usize,
+        visits: usize,
+    ) -> Result<Vec<Neighbour>, Error> {
+        self.search(rows, count, Some(visits))
+    }
+
+    fn search(
+        &self,
+        rows: &Matrix,
+        count: usize,
+        visits: Option<usize>,
+    ) -> Result<Vec<Neighbour>, Error> {
         check_columns(self.reference.columns(), rows.columns())?;
         let count = count.min(self.reference.rows());
         let mut found = vec![Neighbour::default(); rows.rows() * count];
@@ -64,7 +85,7 @@ impl Neighbours {
             let tasks = rows.values().par_chunks(ROWS_PER_TASK * rows.columns());
             tasks.zip(found.par_chunks_mut(ROWS_PER_TASK * count)).for_each(|(rows, found)| {
                 let queries = &without_gaps(rows);
-                Arch::new().dispatch(Search { index: self, queries, count, found });
+                Arch::new().dispatch(Search { index: self, queries, count, visits, found });
             });
         }
         Ok(found)

@@ -18,6 +18,8 @@ pub(super) struct Search<'a> {
     pub index: &'a Neighbours,
     pub queries: &'a [f32],
     pub count: usize,
+    /// After this many, the nearest so far will do.
+    pub visits: Option<usize>,
     pub found: &'a mut [Neighbour],
 }
 
@@ -29,11 +31,15 @@ impl WithSimd for Search<'_> {
     fn with_simd<S: Simd>(self, simd: S) {
         let queries = self.queries.chunks_exact(self.index.reference.columns());
         let (mut path, mut unfinished, mut places) = (Vec::new(), Vec::new(), Vec::new());
+        let visits = self.visits.unwrap_or(LEAST_VISITS + self.index.tree.leaves / SCAN_ADVANTAGE);
         for (turn, (query, found)) in queries.zip(self.found.chunks_mut(self.count)).enumerate() {
             let mut shortlist = Shortlist::new(query, self.count);
             // Where every descent fails, as in noise, the rest are not worth starting.
             let is_hopeless = turn >= TRIALS && unfinished.len() == turn;
-            if !is_hopeless && descend(simd, self.index, &mut shortlist, &mut path) {
+            if !is_hopeless
+                && (descend(simd, self.index, visits, &mut shortlist, &mut path)
+                    || self.visits.is_some())
+            {
                 shortlist.write(found);
             } else {
                 shortlist.restart();
@@ -60,12 +66,15 @@ struct Step<'a> {
 fn descend<'a, S: Simd>(
     simd: S,
     index: &'a Neighbours,
+    visits: usize,
     shortlist: &mut Shortlist,
     path: &mut Vec<Step<'a>>,
 ) -> bool {
     path.clear();
     let (mut node, mut settled) = (&index.tree.root, 0.0);
-    for _ in 0..LEAST_VISITS + index.tree.leaves / SCAN_ADVANTAGE {
+    let mut visited = 0;
+    while visited < visits || !shortlist.is_full() {
+        visited += 1;
         settled += node.settled_distance(shortlist.query);
         let queue = node.measure(simd, shortlist.query, settled);
         match &node.children {

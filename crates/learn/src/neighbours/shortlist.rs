@@ -39,12 +39,16 @@ impl<'a> Shortlist<'a> {
                 break;
             }
         }
-        if let Some(&farthest) = self.kept.peek().filter(|_| self.kept.len() == self.count) {
+        if let Some(&farthest) = self.kept.peek().filter(|_| self.is_full()) {
             // More than rounding and underflow can add to a sum of this many squares.
             let slack = 1.0 + (self.query.len() + 16) as f32 * f32::EPSILON;
             let reach = unpack(farthest).distance.powi(2) * slack + f32::MIN_POSITIVE;
             self.reach = self.reach.min(reach);
         }
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.kept.len() == self.count
     }
 
     pub fn write(self, found: &mut [Neighbour]) {

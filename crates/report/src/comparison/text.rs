@@ -60,8 +60,9 @@ fn figure(value: f64, unit: Unit) -> String {
 
 fn estimated(estimate: Option<Estimate>, unit: Unit) -> String {
     let Some(Estimate { mean, interval, .. }) = estimate else { return String::new() };
-    let margin =
-        interval.map(|[_, high]| figure(high - mean, unit)).filter(|_| unit != Unit::Seconds);
+    let margin = interval
+        .map(|[_, high]| figure((high - mean).min(1.0), unit))
+        .filter(|_| unit != Unit::Seconds);
     figure(mean, unit)
         + &margin.map(|it| format!(" ±{}", it.trim_end_matches('%'))).unwrap_or_default()
 }

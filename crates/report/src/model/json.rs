@@ -23,6 +23,7 @@ pub fn write(out: &mut impl Write, name: &str, model: &Model) -> io::Result<()> 
         "reads": if reading.is_of_flows { "flows" } else { "columns" },
         "idle_timeout": reading.meter.idle_timeout,
         "active_timeout": reading.meter.active_timeout,
+        "time_zone": reading.time_zone,
         "label": reading.label_column,
         "false_alarms": model.budget(),
         "kept_rows": description.kept_rows,

@@ -30,6 +30,9 @@ pub fn trained(model: &Model) -> Vec<String> {
     let rows = counted(classes.rows.iter().sum(), unit(model));
     let features = counted(model.describe().features.len() as u64, "feature");
     let learned = match classes.has_benign && classes.names.len() == 1 {
+        true if model.classes().stranger == "outlier" => {
+            "all taken as normal, as no labels were found".into()
+        }
         true => "all taken as normal".into(),
         false => {
             tallied(classes.names.iter().map(String::as_str).zip(classes.rows.iter().copied()))

@@ -54,6 +54,7 @@ fn facts(name: &str, model: &Model, description: &Description<'_>) -> Vec<String
         ("uses", chosen),
         ("trained", Some(format!("by flowsift {}", description.trained_by))),
         ("reads", Some(reads)),
+        ("time zone", reading.time_zone.clone()),
         ("labels", labels.or(reading.has_label_folders.then(|| "folders".into()))),
         ("threshold", super::threshold(model)),
         ("holds", kept),

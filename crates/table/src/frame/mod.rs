@@ -44,10 +44,19 @@ impl Frame {
     }
 
     /// Adds rows below. Where `other` lacks a column, or has it as another kind, they are gaps.
+    /// A column that has had only gaps takes the kind of the new rows.
     pub fn append(&mut self, other: &Self) {
+        let before = self.rows;
         self.rows += other.rows;
         for (name, series) in &mut self.columns {
-            other.column(name).into_iter().for_each(|more| series.append(more));
+            if let Some(more) = other.column(name) {
+                if more.kind() != series.kind() && !(0..before).any(|row| series.has_value(row)) {
+                    *series = more.clone();
+                    series.resize(0);
+                    series.resize(before);
+                }
+                series.append(more);
+            }
             series.resize(self.rows);
         }
     }

@@ -102,8 +102,15 @@ impl Coding {
             (Self::Category { levels, is_cased }, Series::Categories(words)) => {
                 let known: HashMap<_, _> =
                     levels.iter().map(|it| folded(&it.text, *is_cased)).zip(0..).collect();
-                let place =
-                    |text| known.get(&folded(text, *is_cased)).copied().unwrap_or(levels.len());
+                let alike: HashMap<_, _> = (0..levels.len())
+                    .rev()
+                    .filter_map(|at| Some((meaning(&levels[at].text)?, at)))
+                    .collect();
+                let place = |text| {
+                    let place =
+                        known.get(&folded(text, *is_cased)).or_else(|| alike.get(&meaning(text)?));
+                    place.copied().unwrap_or(levels.len())
+                };
                 Some(Source::Categories(words, words.levels().map(place).collect()))
             }
             _ => None,
@@ -112,26 +119,35 @@ impl Coding {
 }
 
 impl Source<'_> {
-    /// Fills each row's cells, which are 0 at first.
-    pub fn encode<'a>(&self, rows: &[usize], cells: impl Iterator<Item = &'a mut [f32]>) {
+    /// Fills each row's cells, which are 0 at first. A gap takes those of `stand_in`, if it has any.
+    pub fn encode<'a>(
+        &self,
+        rows: &[usize],
+        stand_in: &[f32],
+        cells: impl Iterator<Item = &'a mut [f32]>,
+    ) {
         let rows = rows.iter().copied().zip(cells);
+        let gap = [0, 1].map(|at| stand_in.get(at).copied().unwrap_or(f32::NAN));
         match self {
-            Self::Numbers(all) => {
-                rows.for_each(|(row, cells)| cells[0] = all.get(row).copied().unwrap_or(f32::NAN))
-            }
+            Self::Numbers(all) => rows.for_each(|(row, cells)| {
+                cells[0] = all.get(row).copied().filter(|it| it.is_finite()).unwrap_or(gap[0]);
+            }),
             Self::Categories(words, places) => rows.for_each(|(row, cells)| {
                 words.code(row).into_iter().for_each(|code| cells[places[code as usize]] = 1.0);
             }),
             Self::Times(all) => rows.for_each(|(row, cells)| {
-                let time = all.get(row).copied().flatten();
-                let both = time.map_or([f32::NAN; 2], |time| [hour(time), weekday(time) as f32]);
+                let both = all
+                    .get(row)
+                    .copied()
+                    .flatten()
+                    .map_or(gap, |time| [hour(time), weekday(time) as f32]);
                 cells.copy_from_slice(&both[..cells.len()]);
             }),
         }
     }
 }
 
-/// In UTC, with its fraction.
+/// With its fraction. A feature's times are those on the local clock.
 pub fn hour(time: Nanos) -> f32 {
     (time.rem_euclid(24 * HOUR) as f64 / HOUR as f64) as f32
 }
@@ -141,11 +157,28 @@ pub fn weekday(time: Nanos) -> usize {
     (time.div_euclid(24 * HOUR) + 3).rem_euclid(7) as usize
 }
 
-fn usual_range(normal: &[usize], value: impl Fn(usize) -> Option<f32>) -> Option<[f32; 2]> {
-    let sample = normal.iter().step_by(normal.len().div_ceil(MOST_SAMPLED).max(1));
+fn sorted_sample(rows: &[usize], value: impl Fn(usize) -> Option<f32>) -> Vec<f32> {
+    let sample = rows.iter().step_by(rows.len().div_ceil(MOST_SAMPLED).max(1));
     let mut values: Vec<f32> =
         sample.filter_map(|&row| value(row)).filter(|it| it.is_finite()).collect();
     values.sort_unstable_by(f32::total_cmp);
+    values
+}
+
+/// The median of each cell that a column of numbers or times makes.
+pub fn typical(series: &Series, normal: &[usize]) -> Vec<f32> {
+    let samples = match series {
+        Series::Numbers(all) => vec![sorted_sample(normal, |row| all.get(row).copied())],
+        Series::Categories(_) => Vec::new(),
+        Series::Times(all) => [hour, |time| weekday(time) as f32]
+            .map(|part| sorted_sample(normal, |row| all.get(row).copied()?.map(part)))
+            .into(),
+    };
+    samples.iter().filter_map(|sample| sample.get(sample.len() / 2).copied()).collect()
+}
+
+fn usual_range(normal: &[usize], value: impl Fn(usize) -> Option<f32>) -> Option<[f32; 2]> {
+    let values = sorted_sample(normal, value);
     let outside = (values.len() as f64 * UNUSUAL_SHARE) as usize;
     Some([*values.get(outside)?, values[values.len() - 1 - outside]])
 }
@@ -195,5 +228,14 @@ fn folded(text: &str, is_cased: bool) -> Cow<'_, str> {
         Some(whole) if whole.parse::<i64>().is_ok() => whole.into(),
         _ if is_cased => text.into(),
         _ => text.to_lowercase().into(),
+    }
+}
+
+/// The number that a category spells, as programs rewrite `True` as 1, and `01234` as 1234.
+fn meaning(text: &str) -> Option<u64> {
+    match &*text.to_lowercase() {
+        "true" | "yes" => Some(1.0_f64.to_bits()),
+        "false" | "no" => Some(0),
+        other => other.parse::<f64>().ok().filter(|number| number.abs() < 1e15).map(f64::to_bits),
     }
 }

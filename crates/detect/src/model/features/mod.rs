@@ -37,6 +37,8 @@ struct Feature {
     is_window: bool,
     /// The share of training rows that had a value.
     filled: f32,
+    /// Cells for a gap, where training had none: trees would send it a way that they never learned.
+    stand_in: Vec<f32>,
     coding: Coding,
 }
 
@@ -64,7 +66,12 @@ impl Encoder {
                 / rows.len() as f32;
             let coding =
                 (filled > 0.0).then(|| Coding::fit(series, rows, normal, categories))??;
-            Some(Feature { name: name.clone(), is_window, filled, coding })
+            let stand_in = if rows.iter().all(|&row| series.has_value(row)) {
+                coding::typical(series, normal)
+            } else {
+                Vec::new()
+            };
+            Some(Feature { name: name.clone(), is_window, filled, stand_in, coding })
         };
         let encoder =
             Self { features: columns.par_iter().filter_map(feature).collect(), knows_units: false };
@@ -113,6 +120,25 @@ impl Encoder {
         let is_emptied =
             |it: &&Feature| it.filled >= NEARLY_ALL && frame.column(&it.name).is_some_and(is_empty);
         self.features.iter().filter(is_emptied).map(|feature| feature.name.clone()).collect()
+    }
+
+    pub fn estranged_columns(&self, frame: &Frame) -> Vec<String> {
+        let is_estranged = |feature: &&Feature| {
+            let source = frame.column(&feature.name).and_then(|series| feature.coding.bind(series));
+            let (Coding::Category { levels, .. }, Some(Source::Categories(words, places))) =
+                (&feature.coding, source)
+            else {
+                return false;
+            };
+            let unseen = words
+                .codes()
+                .flatten()
+                .filter(|&code| places[code as usize] == levels.len())
+                .count();
+            levels.iter().map(|level| level.share).sum::<f32>() >= NEARLY_ALL
+                && unseen * 3 > frame.rows()
+        };
+        self.features.iter().filter(is_estranged).map(|feature| feature.name.clone()).collect()
     }
 
     pub fn bind<'a>(&'a self, data: &Data<'a>) -> Result<Bound<'a>, ModelError> {
@@ -180,9 +206,11 @@ impl Bound<'_> {
         let tasks =
             values.par_chunks_mut(ROWS_PER_TASK * width).zip(rows.par_chunks(ROWS_PER_TASK));
         tasks.for_each(|(values, rows)| {
-            for (source, place) in self.sources.iter().zip(self.encoder.places()) {
+            let features =
+                self.sources.iter().zip(&self.encoder.features).zip(self.encoder.places());
+            for ((source, feature), place) in features {
                 let cells = values.chunks_exact_mut(width).map(|row| &mut row[place.clone()]);
-                source.encode(rows, cells);
+                source.encode(rows, &feature.stand_in, cells);
             }
         });
         Ok(Matrix::new(width, values)?)

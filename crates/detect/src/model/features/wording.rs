@@ -41,9 +41,7 @@ impl<'a> Subject<'a> {
     pub fn usual(&self, coding: &Coding) -> String {
         match coding {
             Coding::Number { usual: Some(usual) } => range(*usual, self.unit),
-            Coding::Time { usual_hours: Some(usual), .. } => {
-                format!("{} UTC", range(*usual, clock))
-            }
+            Coding::Time { usual_hours: Some(usual), .. } => range(*usual, clock),
             Coding::Category { levels, .. } if !usual_levels(levels).is_empty() => {
                 list(usual_levels(levels).iter().map(|text| shortened(text)), 0)
                     .replace(" and ", " or ")
