@@ -118,9 +118,13 @@ fn a_high_rate_does_not_diverge_on_rare_classes() {
     assert_close(shares.values(), &[2.0 / 3.0, 1.0 / 3.0, 0.0, 0.0, 0.0, 0.0], 0.02);
 }
 
-/// The log-odds of one of two classes.
+/// The log-odds of a class against all the others.
 fn margins(model: &Boost, rows: &Matrix, class: u32) -> Vec<f32> {
-    let odds = |shares: &[f32]| (shares[class as usize] / shares[1 - class as usize]).ln();
+    let odds = |shares: &[f32]| {
+        let others =
+            shares.iter().zip(0..).filter(|(_, other)| *other != class).map(|(share, _)| share);
+        (shares[class as usize] / others.sum::<f32>()).ln()
+    };
     model.probabilities(rows).unwrap().iter_rows().map(odds).collect()
 }
 
