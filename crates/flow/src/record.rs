@@ -60,6 +60,11 @@ impl Flow {
         }
     }
 
+    /// Its end, if its source tells the time.
+    pub fn timed_end(&self) -> Option<Nanos> {
+        self.source.timing.has_start().then_some(self.end)
+    }
+
     /// `None` where the protocol is unknown, or has ports and they were not seen.
     pub fn community_id(&self) -> Option<CommunityId> {
         let ports = self.ports.filter(|_| !self.source.lacks_client_port);

@@ -92,3 +92,22 @@ pub(crate) fn check_share(name: &'static str, value: f64) -> Result<(), Error> {
 pub(crate) fn check_columns(expected: usize, found: usize) -> Result<(), Error> {
     if expected == found { Ok(()) } else { Err(Error::ColumnMismatch { expected, found }) }
 }
+
+/// Refuses a stored model unless something `holds` of it.
+pub(crate) fn require(holds: bool, otherwise: &'static str) -> Result<(), Error> {
+    if holds { Ok(()) } else { Err(Error::DamagedModel(otherwise)) }
+}
+
+/// Deserialises a model that wraps `$stored`, and refuses it unless that passes its `check`.
+macro_rules! deserialize_checked {
+    ($model:ident, $stored:ident) => {
+        impl<'de> serde::Deserialize<'de> for $model {
+            fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+                let stored = $stored::deserialize(from)?;
+                stored.check().map_err(serde::de::Error::custom)?;
+                Ok(Self(stored))
+            }
+        }
+    };
+}
+pub(crate) use deserialize_checked;

@@ -4,10 +4,10 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::classifier::check_questions;
-use crate::error::check_range;
+use crate::error::{check_range, deserialize_checked, require};
 use crate::lanes::{LANES, Lanes, softmax};
 use crate::scale::Scaler;
-use crate::schema::{Schema, check_numbers, deserialize_checked, require};
+use crate::schema::{Schema, check_numbers};
 use crate::simd::simd;
 use crate::{Classifier, Error, Labelled, Matrix};
 

@@ -6,7 +6,7 @@
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::error::{check_columns, check_range};
+use crate::error::{check_columns, check_range, require};
 use crate::lanes::{LANES, Lanes, standardise, transpose};
 use crate::simd::simd;
 use crate::{Error, Labelled, MOST_CLASSES, Matrix, Standardiser};
@@ -96,10 +96,6 @@ impl Schema {
     }
 }
 
-pub(crate) fn require(holds: bool, otherwise: &'static str) -> Result<(), Error> {
-    if holds { Ok(()) } else { Err(Error::DamagedModel(otherwise)) }
-}
-
 /// Checks that a stored list has `count` numbers, none of which can overflow a sum.
 pub(crate) fn check_numbers(numbers: &[f32], count: usize) -> Result<(), Error> {
     require(numbers.len() == count, "a list has the wrong length")?;
@@ -110,17 +106,3 @@ pub(crate) fn check_numbers(numbers: &[f32], count: usize) -> Result<(), Error> 
 pub(crate) fn check_cost(c: f64) -> Result<(), Error> {
     check_range("c", c, 1e-6, 1e6)
 }
-
-/// Deserialises a model that wraps `$stored`, and refuses it unless that passes its `check`.
-macro_rules! deserialize_checked {
-    ($model:ident, $stored:ident) => {
-        impl<'de> serde::Deserialize<'de> for $model {
-            fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-                let stored = $stored::deserialize(from)?;
-                stored.check().map_err(serde::de::Error::custom)?;
-                Ok(Self(stored))
-            }
-        }
-    };
-}
-pub(crate) use deserialize_checked;

@@ -90,6 +90,11 @@ pub fn by_time(times: &[i64], train_share: f64, test_share: f64) -> Split {
     Split { train: order[..train_end].to_vec(), test: order[train_end..test_end].to_vec() }.sorted()
 }
 
+/// The [`sample`] of a list of rows.
+pub fn sample_of(rows: &[usize], most: usize, seed: u64) -> Vec<usize> {
+    sample(rows.len(), most, seed).into_iter().map(|index| rows[index]).collect()
+}
+
 /// At most `most` of the indices below `count`, each as likely as any other.
 pub fn sample(count: usize, most: usize, seed: u64) -> Vec<usize> {
     if count <= most {

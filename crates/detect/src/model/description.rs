@@ -11,13 +11,9 @@ const LEAST_LOADING: f64 = 0.1;
 
 pub struct Description<'a> {
     pub trained_by: &'a str,
-    /// Each with its value as `--set` takes it.
-    pub settings: &'a [(String, String)],
     pub features: Vec<FeatureDescription>,
     /// How many training rows can be recovered from it.
     pub kept_rows: usize,
-    /// How many rows the classifier learned from, where it took a sample of them.
-    pub sampled_rows: Option<usize>,
     pub projection: Option<Projection>,
 }
 
@@ -49,26 +45,31 @@ impl Model {
     pub fn describe(&self) -> Description<'_> {
         let mut description = Description {
             trained_by: &self.trained_by,
-            settings: &self.settings,
             features: self.encoder.describe(),
             kept_rows: self.novelty.as_ref().map_or(0, Novelty::normal_rows),
-            sampled_rows: None,
             projection: None,
         };
         match &self.classifier {
             Some(Learner::PcaForest(forest)) => {
                 description.projection = Some(self.projection(forest))
             }
-            Some(Learner::Svm(svm)) => {
-                let held_back = self.budget().map_or(0, |budget| budget.rows);
-                let offered = self.classes.rows.iter().sum::<u64>().saturating_sub(held_back);
-                description.sampled_rows =
-                    Some(svm.training_rows()).filter(|&rows| (rows as u64) < offered);
-                description.kept_rows = svm.support_vectors();
-            }
+            Some(Learner::Svm(svm)) => description.kept_rows = svm.support_vectors(),
             _ => {}
         }
         description
+    }
+
+    /// Each with its value as `--set` takes it.
+    pub fn settings(&self) -> &[(String, String)] {
+        &self.settings
+    }
+
+    /// How many rows the classifier learned from, where it took a sample of them.
+    pub fn sampled_rows(&self) -> Option<usize> {
+        let Some(Learner::Svm(svm)) = &self.classifier else { return None };
+        let held_back = self.budget().map_or(0, |budget| budget.rows);
+        let offered = self.classes.rows.iter().sum::<u64>().saturating_sub(held_back);
+        Some(svm.training_rows()).filter(|&rows| (rows as u64) < offered)
     }
 
     fn projection(&self, forest: &PcaForest) -> Projection {

@@ -26,10 +26,7 @@ pub fn giveaways(features: &Frame, truth: &Truth<'_>) -> Vec<Giveaway> {
     }
     classes.retain(|rows| rows.len() >= FEWEST_ROWS_OF_A_CLASS);
     for rows in &mut classes {
-        *rows = splits::sample(rows.len(), MOST_ROWS_OF_A_CLASS, 0)
-            .into_iter()
-            .map(|at| rows[at])
-            .collect();
+        *rows = splits::sample_of(rows, MOST_ROWS_OF_A_CLASS, 0);
     }
     let check = |(name, series): &(String, Series)| {
         let accuracy = accuracy(series, &classes);

@@ -100,10 +100,14 @@ impl Recipe {
         fields(&params).into_iter().chain(fields(&common)).map(shown).collect()
     }
 
-    /// Whether it uses each host's recent flows where they are known, and whether that was asked for.
-    pub fn windows(&self) -> (bool, bool) {
-        let chosen = self.parts().ok().and_then(|(common, _)| common.windows);
-        (chosen.unwrap_or(self.is_auto()), chosen.is_some())
+    /// Whether it uses each host's recent flows, where they are known.
+    pub fn uses_windows(&self) -> bool {
+        self.chosen_windows().unwrap_or_else(|| self.is_auto())
+    }
+
+    /// The setting `windows`, if it was given.
+    pub fn chosen_windows(&self) -> Option<bool> {
+        self.parts().ok().and_then(|(common, _)| common.windows)
     }
 
     pub(super) fn parts(&self) -> serde_json::Result<(Common, Params)> {

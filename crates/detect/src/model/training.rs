@@ -39,7 +39,7 @@ impl Model {
             return Err(classes.lack_benign("a budget of false alarms"));
         }
 
-        let data = &Data { windows: data.windows.filter(|_| recipe.windows().0), ..*data };
+        let data = &Data { windows: data.windows.filter(|_| recipe.uses_windows()), ..*data };
 
         // Without a benign class, what is normal is to be of any class.
         let is_normal = |class: u32| class == 0 || !classes.has_benign;
@@ -73,7 +73,7 @@ impl Model {
         let most_kept =
             auto.map_or(0, |auto| auto.normal_rows.min(MOST_KEPT_CELLS / encoder.width()));
         // With another seed, or it would favour the rows that were held back.
-        let kept = sample(&normal, most_kept, !recipe.seed);
+        let kept = splits::sample_of(&normal, most_kept, !recipe.seed);
         let (mut kept_at_once, mut kept_later): (Vec<_>, Vec<_>) =
             kept.into_iter().partition(is_free);
         if kept_at_once.is_empty() {
@@ -119,7 +119,7 @@ impl Model {
         if normal.is_empty() {
             return Err(ModelError::NoNormalRows);
         }
-        let sample = sample(normal, 4 * MOST_HELD_BACK, 0);
+        let sample = splits::sample_of(normal, 4 * MOST_HELD_BACK, 0);
         self.alarm = Some(Alarm::fit(&self.part_scores(data, &sample)?, false_alarms)?);
         self.recollection.add_normal(data, normal.iter().copied());
         Ok(())
@@ -177,15 +177,13 @@ fn number_classes(
 /// In rising order. Flows that are close in time share their windows, so whole stretches of them are
 /// held back; single ones would have their twins in the model, and promise too few false alarms.
 fn hold_back(normal: &[usize], data: &Data<'_>, seed: u64) -> Vec<usize> {
-    let time = |row: usize| {
-        data.flow(row).filter(|flow| flow.source.timing.has_start()).map(|flow| flow.end)
-    };
+    let time = |row: usize| data.flow(row)?.timed_end();
     let times = || normal.iter().filter_map(|&row| time(row));
     let mut held = normal.to_vec();
     let mut wanted = (normal.len().div_ceil(HELD_BACK_ONE_IN)).min(normal.len() - 1);
-    if let Some((first, last)) = times().min().zip(times().max())
-        && data.windows.is_some()
+    if data.windows.is_some()
         && wanted >= STRETCHES[0]
+        && let Some((first, last)) = times().min().zip(times().max())
     {
         let hours = (last.saturating_sub(first) / HOUR) as usize;
         let parts = hours.clamp(STRETCHES[0], STRETCHES[1].min(wanted)) * HELD_BACK_ONE_IN;
@@ -197,11 +195,7 @@ fn hold_back(normal: &[usize], data: &Data<'_>, seed: u64) -> Vec<usize> {
         held = (0..held.len()).filter(|&place| is_held(place)).map(|place| held[place]).collect();
         wanted = held.len();
     }
-    let mut held = sample(&held, wanted.min(MOST_HELD_BACK), seed);
+    let mut held = splits::sample_of(&held, wanted.min(MOST_HELD_BACK), seed);
     held.sort_unstable();
     held
-}
-
-fn sample(rows: &[usize], most: usize, seed: u64) -> Vec<usize> {
-    splits::sample(rows.len(), most, seed).into_iter().map(|index| rows[index]).collect()
 }

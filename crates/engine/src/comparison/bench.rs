@@ -51,10 +51,9 @@ impl<'a> Bench<'a> {
         let run = self.scheme.run(model, fold, self.labels, &classes, Some(&judged));
         let promised =
             model.budget().filter(|_| model.classes().has_benign).map(|budget| budget.promised);
-        let description = model.describe();
         self.add(name, false, Run { promised, fit_seconds, predict_seconds, ..run }).settings =
-            description.settings.to_vec();
-        self.cautions.extend(description.sampled_rows.map(|rows| Caution::Sampled { rows }));
+            model.settings().to_vec();
+        self.cautions.extend(model.sampled_rows().map(|rows| Caution::Sampled { rows }));
         if let Some(scored) = &mut self.scored {
             scored.push(Scored::new(name, model, fold, judged.rows));
         }

@@ -90,12 +90,15 @@ pub fn compare(
     let mut drops_windows = false;
     for (_, recipe) in &mut methods {
         recipe.is_binary = trial.is_binary || protocol.split == Split::Family;
-        if protocol.split.mixes_times() && recipe.windows() == (true, false) {
+        if protocol.split.mixes_times()
+            && recipe.uses_windows()
+            && recipe.chosen_windows().is_none()
+        {
             recipe.set("windows", "false")?;
             drops_windows = true;
         }
     }
-    let with_windows = methods.iter().any(|(_, recipe)| recipe.windows().0);
+    let with_windows = methods.iter().any(|(_, recipe)| recipe.uses_windows());
     let name = inputs.name();
     let mut training = Dataset::read(inputs, trial.settings, wanted, with_windows)?;
     let mut account = training.take_account();

@@ -23,7 +23,7 @@ pub fn train(
     wanted: &Wanted,
     recipe: &Recipe,
 ) -> Result<(Model, Account), Error> {
-    let mut dataset = Dataset::read(inputs, settings, wanted, recipe.windows().0)?;
+    let mut dataset = Dataset::read(inputs, settings, wanted, recipe.uses_windows())?;
     let mut account = dataset.take_account();
     let (data, truth) = (dataset.data(), dataset.truth());
     let model = Model::train(
@@ -37,12 +37,13 @@ pub fn train(
     let cautions = &mut account.cautions;
     cautions.extend(dataset.label_cautions());
     cautions.extend(
-        (recipe.windows() == (true, true) && !model.uses_windows()).then_some(Caution::NoWindows),
+        (recipe.chosen_windows() == Some(true) && !model.uses_windows())
+            .then_some(Caution::NoWindows),
     );
     let is_baseline = model.classes().has_benign && model.budget().is_some();
     cautions
         .extend((model.classes().names.len() == 1 && !is_baseline).then_some(Caution::OneClass));
-    cautions.extend(model.describe().sampled_rows.map(|rows| Caution::Sampled { rows }));
+    cautions.extend(model.sampled_rows().map(|rows| Caution::Sampled { rows }));
     cautions.extend(Caution::about_budget(&model));
     Ok((model, account))
 }

@@ -232,10 +232,10 @@ fn choose_tables(inputs: &mut Inputs, wanted: &Wanted) -> Result<(View, Vec<Inpu
     }
     let mut shapes = Vec::new();
     for input in &mut inputs.others {
-        let path = input.path.clone();
+        let worth = input.worth;
         shapes.push(input.peek(&inputs.options, |content| match content {
             Content::Table(reader, schema) => {
-                Shape::of(&path, reader, schema, &inputs.options, &wanted.labelling)
+                Shape::of(worth, reader, schema, &inputs.options, &wanted.labelling)
             }
             _ => Shape::TRAFFIC,
         })?);

@@ -1,16 +1,13 @@
 //! Whether a table's rows are examples as they stand.
 
-use std::path::Path;
-
 use flowsift_table::Reader;
 
 use super::Labelling;
 use super::table_labels::likely_label;
-use crate::inspect::Outline;
+use crate::Options;
 use crate::log::find_column;
-use crate::log::mapping::Mapping;
-use crate::schema::Schema;
-use crate::{Hints, Options};
+use crate::log::mapping::{self, Mapping};
+use crate::schema::{Schema, Worth};
 
 /// What a look at the first rows tells.
 pub struct Shape {
@@ -24,17 +21,14 @@ impl Shape {
     pub const TRAFFIC: Self = Self { is_log: true, is_two_way: false, has_labels: false };
 
     pub fn of(
-        path: &Path,
+        worth: Worth,
         reader: &Reader,
         schema: &'static Schema,
         options: &Options,
         labelling: &Labelling,
     ) -> Self {
-        let outline = Outline::new(path, reader, schema, options, &Hints::default());
-        let mapping = outline
-            .ok()
-            .filter(|outline| outline.has_flows)
-            .map(|outline| Mapping::new(schema, reader, &outline.fields, options));
+        let fields = (worth > Worth::Names).then(|| mapping::choose(schema, reader, options).ok());
+        let mapping = fields.flatten().map(|fields| Mapping::new(schema, reader, &fields, options));
         let is_one_way = matches!(&mapping, Some(Ok(mapping)) if mapping.is_one_way);
         let last_feature = schema.last_feature.and_then(|name| find_column(reader.names(), name));
         Self {

@@ -49,8 +49,7 @@ pub fn ports(flows: &[Option<Flow>]) -> Vec<Option<u16>> {
 
 /// The ends, since what is known of a flow's past was known by then.
 pub fn times(flows: &[Option<Flow>]) -> Vec<Option<i64>> {
-    let end = |flow: &Flow| flow.source.timing.has_start().then_some(flow.end);
-    flows.iter().map(|flow| end(flow.as_ref()?)).collect()
+    flows.iter().map(|flow| flow.as_ref()?.timed_end()).collect()
 }
 
 /// By the field of a flow that `name` stands for. `columns` are the other names that would have done.

@@ -23,7 +23,7 @@ impl Ensemble {
     }
 
     /// Checks every size that scoring indexes or divides by.
-    pub(super) fn check_shape(&self) -> Result<(), Error> {
+    pub(super) fn check(&self) -> Result<(), Error> {
         let (rows, detectors) = (self.neighbours.rows(), self.detectors.len());
         let problem = if !self.neighbours.is_well_formed() {
             "its reference rows are incomplete"

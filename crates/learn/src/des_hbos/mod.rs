@@ -9,9 +9,9 @@ mod params;
 
 use pulp::Arch;
 use rayon::prelude::*;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::Serialize;
 
-use crate::error::check_columns;
+use crate::error::{check_columns, deserialize_checked};
 use crate::{Error, Explanation, Matrix};
 use ensemble::{Ensemble, Scorer};
 pub use params::DesHbosParams;
@@ -64,11 +64,4 @@ impl DesHbos {
     }
 }
 
-// Written out so that a damaged model is refused when loaded, and cannot panic when scoring.
-impl<'de> Deserialize<'de> for DesHbos {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let ensemble = Ensemble::deserialize(deserializer)?;
-        ensemble.check_shape().map_err(serde::de::Error::custom)?;
-        Ok(Self(ensemble))
-    }
-}
+deserialize_checked!(DesHbos, Ensemble);

@@ -5,6 +5,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
+use crate::error::require;
 
 /// Bounds the memory that an explanation needs, which grows with the square of the depth.
 pub const MOST_DEPTH: usize = 1_000;
@@ -112,7 +113,7 @@ impl Tree {
             && self.classes.iter().all(|&class| usize::from(class) < class_count)
             && !self.weights.contains(&0)
             && self.is_one_whole_tree();
-        if sound { Ok(()) } else { Err(Error::DamagedModel("a tree's parts do not fit together")) }
+        require(sound, "a tree's parts do not fit together")
     }
 
     fn is_one_whole_tree(&self) -> bool {

@@ -8,8 +8,8 @@ mod planes;
 use serde::Serialize;
 
 use crate::classifier::check_questions;
+use crate::error::deserialize_checked;
 use crate::lanes::{softmax, squash};
-use crate::schema::deserialize_checked;
 use crate::simd::simd;
 use crate::{Classifier, Error, Matrix};
 pub use params::{LinearSvmParams, LogisticParams};

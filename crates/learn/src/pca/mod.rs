@@ -3,9 +3,9 @@
 mod fit;
 
 use rayon::prelude::*;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 
-use crate::error::check_columns;
+use crate::error::{check_columns, deserialize_checked, require};
 use crate::simd::vectorised;
 use crate::{Error, Matrix, Standardiser};
 pub use fit::PcaParams;
@@ -118,6 +118,10 @@ fn dot(a: &[f32], b: &[f32]) -> f32 {
 }
 
 impl Parts {
+    fn check(&self) -> Result<(), Error> {
+        require(self.is_sound(), "the principal components do not fit together")
+    }
+
     fn is_sound(&self) -> bool {
         let columns = self.standardiser.columns();
         let is_variance = |value: &f64| (0.0..=f64::from(f32::MAX)).contains(value);
@@ -130,11 +134,4 @@ impl Parts {
     }
 }
 
-// Written out so that a damaged model is refused when loaded, and cannot panic when used.
-impl<'de> Deserialize<'de> for Pca {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let parts = Parts::deserialize(deserializer)?;
-        let damage = Error::DamagedModel("the principal components do not fit together");
-        parts.is_sound().then_some(Self(parts)).ok_or_else(|| serde::de::Error::custom(damage))
-    }
-}
+deserialize_checked!(Pca, Parts);

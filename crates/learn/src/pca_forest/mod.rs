@@ -4,8 +4,9 @@ mod credit;
 mod params;
 mod search;
 
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 
+use crate::error::{deserialize_checked, require};
 use crate::{Classifier, Error, Forest, Matrix, Pca};
 pub use params::{Components, PcaForestParams};
 pub use search::Trial;
@@ -65,14 +66,13 @@ impl Classifier for PcaForest {
     }
 }
 
-// Written out so that a damaged model is refused when loaded.
-impl<'de> Deserialize<'de> for PcaForest {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let parts = Parts::deserialize(deserializer)?;
-        if parts.pca.components() != parts.forest.columns() {
-            let damage = Error::DamagedModel("the forest does not fit the components");
-            return Err(serde::de::Error::custom(damage));
-        }
-        Ok(Self(parts))
+impl Parts {
+    fn check(&self) -> Result<(), Error> {
+        require(
+            self.pca.components() == self.forest.columns(),
+            "the forest does not fit the components",
+        )
     }
 }
+
+deserialize_checked!(PcaForest, Parts);

@@ -4,8 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::kernel::{accumulate, kernel};
 use crate::Error;
+use crate::error::require;
 use crate::lanes::{LANES, Lanes, squash};
-use crate::schema::{Schema, check_numbers, require};
+use crate::schema::{Schema, check_numbers};
 
 /// How far the vote's winner is put ahead of a better margin: more than rounding can undo.
 const LEAD: f32 = 1e-3;

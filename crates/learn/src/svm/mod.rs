@@ -11,7 +11,7 @@ mod solver;
 use serde::Serialize;
 
 use crate::classifier::check_questions;
-use crate::schema::deserialize_checked;
+use crate::error::deserialize_checked;
 use crate::simd::simd;
 use crate::{Classifier, Error, Matrix};
 use machines::Machines;

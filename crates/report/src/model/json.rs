@@ -11,7 +11,7 @@ use crate::write_line;
 pub fn write(out: &mut impl Write, name: &str, model: &Model) -> io::Result<()> {
     let (description, reading, classes) = (model.describe(), model.reading(), model.classes());
     let settings: Map<_, _> =
-        description.settings.iter().map(|(key, value)| (key.clone(), json!(value))).collect();
+        model.settings().iter().map(|(key, value)| (key.clone(), json!(value))).collect();
     let class = |(index, (name, rows)): (usize, (&String, &u64))| json!({"class": name, "rows": rows, "benign": index == 0 && classes.has_benign});
     let feature = |it: &FeatureDescription| json!({"name": it.name, "type": kind_name(it.kind), "window": it.is_window, "usual": it.usual});
     let whole = json!({

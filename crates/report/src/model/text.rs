@@ -25,7 +25,7 @@ fn facts(name: &str, model: &Model, description: &Description<'_>) -> Vec<String
         .find(|method| method.name == model.method())
         .map_or("", |method| method.about);
     let settings: Vec<_> =
-        description.settings.iter().map(|(key, value)| format!("{key}={value}")).collect();
+        model.settings().iter().map(|(key, value)| format!("{key}={value}")).collect();
     let meter = reading.meter;
     let reads = match reading.is_of_flows {
         true => format!(

@@ -3,11 +3,12 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 
-use flowsift_flow::{Nanos, SECOND};
+use flowsift_flow::Nanos;
 use flowsift_table::{Kind, Series, Words};
 use serde::{Deserialize, Serialize};
 
-const HOUR: Nanos = 3600 * SECOND;
+use crate::span::HOUR;
+
 /// This share of the normal rows lies below the usual range, and as many above.
 const UNUSUAL_SHARE: f64 = 0.05;
 /// Plenty for finding that range.
@@ -190,16 +191,12 @@ fn categories(words: &Words, rows: &[usize], normal: &[usize], most: usize) -> C
         rows.iter().filter_map(|&row| words.code(row)).for_each(|code| counts[code as usize] += 1);
         counts
     };
-    let seen = || {
-        words
-            .levels()
-            .zip(count(rows).into_iter().zip(count(normal)))
-            .filter(|(_, (rows, _))| *rows > 0)
-    };
+    let counts = count(rows).into_iter().zip(count(normal));
+    let seen: Vec<_> = words.levels().zip(counts).filter(|(_, (rows, _))| *rows > 0).collect();
     // In codes such as Zeek's "ShADad", a letter's case has a meaning.
-    let is_cased = seen().filter(|(text, _)| is_code(text)).count() * 4 > seen().count();
+    let is_cased = seen.iter().filter(|(text, _)| is_code(text)).count() * 4 > seen.len();
     let mut merged = BTreeMap::<_, (&str, usize, usize)>::new();
-    for (text, (rows, normal)) in seen() {
+    for (text, (rows, normal)) in seen {
         let entry = merged.entry(folded(text, is_cased)).or_insert((text, 0, 0));
         *entry = (entry.0, entry.1 + rows, entry.2 + normal);
     }

@@ -62,15 +62,12 @@ impl Encoder {
         let columns: Vec<_> =
             data.features.columns().iter().map(|column| (column, false)).chain(windows).collect();
         let feature = |&((name, series), is_window): &(&(String, Series), bool)| {
-            let filled = rows.iter().filter(|&&row| series.has_value(row)).count() as f32
-                / rows.len() as f32;
+            let present = rows.iter().filter(|&&row| series.has_value(row)).count();
+            let filled = present as f32 / rows.len() as f32;
             let coding =
                 (filled > 0.0).then(|| Coding::fit(series, rows, normal, categories))??;
-            let stand_in = if rows.iter().all(|&row| series.has_value(row)) {
-                coding::typical(series, normal)
-            } else {
-                Vec::new()
-            };
+            let stand_in =
+                if present == rows.len() { coding::typical(series, normal) } else { Vec::new() };
             Some(Feature { name: name.clone(), is_window, filled, stand_in, coding })
         };
         let encoder =

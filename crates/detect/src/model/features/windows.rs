@@ -67,9 +67,7 @@ struct Tally {
 impl Windows {
     /// The windows of rows in any order. `None` if no row is a flow with a time.
     pub fn of_all(flows: &[Option<Flow>]) -> Option<Frame> {
-        let timed = |(row, flow): (usize, &Option<Flow>)| {
-            flow.as_ref().filter(|flow| flow.source.timing.has_start()).map(|flow| (flow.end, row))
-        };
+        let timed = |(row, flow): (usize, &Option<Flow>)| Some((flow.as_ref()?.timed_end()?, row));
         let mut order: Vec<_> = flows.iter().enumerate().filter_map(timed).collect();
         order.sort_unstable();
         let (mut windows, mut values) =

@@ -72,9 +72,9 @@ impl Acquaintances {
         let mut all: foldhash::HashSet<u64> = self.fingerprints.drain(..).collect();
         for flow in flows {
             let triple = Triple::of(flow);
-            let kinds = &Newness::ALL[..if is_use(flow) { Newness::ALL.len() } else { 1 }];
-            all.extend(kinds.iter().map(|kind| kind.fingerprint(&triple)));
+            all.insert(Newness::Host.fingerprint(&triple));
             if is_use(flow) {
+                all.extend(Newness::ALL.map(|kind| kind.fingerprint(&triple)));
                 all.insert(Newness::Host.fingerprint(&Triple { client: triple.server, ..triple }));
             }
         }
@@ -94,12 +94,12 @@ impl Acquaintances {
             return None;
         }
         // New visitors and new outside servers turn up all day.
-        let is_local = local.contains(triple.client.ip());
+        let (is_local, is_use) = (local.contains(triple.client.ip()), is_use(flow));
         let matters = |kind: Newness| match kind {
             Newness::Host => is_local,
-            Newness::Service => is_use(flow),
-            Newness::ServiceForClient => is_local && is_use(flow),
-            Newness::Server => is_local && local.contains(triple.server.ip()) && is_use(flow),
+            Newness::Service => is_use,
+            Newness::ServiceForClient => is_local && is_use,
+            Newness::Server => is_local && local.contains(triple.server.ip()) && is_use,
         };
         Newness::ALL.into_iter().find(|&kind| matters(kind) && is_new(kind))
     }
