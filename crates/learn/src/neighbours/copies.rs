@@ -23,7 +23,7 @@ impl Matrix {
     }
 }
 
-fn hash(row: &[f32]) -> u64 {
+pub(crate) fn hash(row: &[f32]) -> u64 {
     const GOLDEN_RATIO: u64 = 0x9E37_79B9_7F4A_7C15;
     row.iter().fold(0, |hash: u64, value| {
         (hash.rotate_left(26) ^ u64::from(value.to_bits())).wrapping_mul(GOLDEN_RATIO)

@@ -1,7 +1,8 @@
 //! Exact nearest neighbours among many reference rows.
 
+mod blame;
 mod build;
-mod copies;
+pub(crate) mod copies;
 mod search;
 mod shortlist;
 mod tree;

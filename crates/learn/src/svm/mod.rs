@@ -2,11 +2,11 @@
 
 mod attribution;
 mod fit;
-mod kernel;
+pub(crate) mod kernel;
 mod machines;
 mod params;
 mod smo;
-mod solver;
+pub(crate) mod solver;
 
 use serde::Serialize;
 

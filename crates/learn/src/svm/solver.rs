@@ -18,10 +18,13 @@ const WORKING_SET: usize = 1_024;
 const UNDIVIDED: usize = 2 * WORKING_SET;
 /// The most times that each point is worked on, on average. Only a very high cost needs more.
 const MOST_SWEEPS: usize = 200;
+/// A one-class machine's residuals are in the thousands, where single precision is no finer than
+/// the tolerance. Only their differences matter, so a multiple of this is taken off them all.
+const LEVEL_STEP: f64 = 64.0;
 
 /// A point's weight, which carries the sign of its class, and its bounds.
 #[derive(Clone, Copy)]
-pub(super) struct Weight {
+pub(crate) struct Weight {
     pub value: f64,
     pub least: f64,
     pub most: f64,
@@ -46,7 +49,7 @@ impl Weight {
 ///
 /// Bounds, targets and starting weights say what kind of machine it is; a classifier has targets of
 /// ±1 and starts from 0.
-pub(super) fn solve(gamma: f32, points: &[&[f32]], targets: &[f64], weights: &mut [Weight]) -> f64 {
+pub(crate) fn solve(gamma: f32, points: &[&[f32]], targets: &[f64], weights: &mut [Weight]) -> f64 {
     let blocks = lanes::blocks(points, |_| ());
     // The gradient: what each target lacks, before the intercept.
     let mut residuals = targets.to_vec();
@@ -66,7 +69,9 @@ pub(super) fn solve(gamma: f32, points: &[&[f32]], targets: &[f64], weights: &mu
         working = select(weights, &residuals, &working);
         let their_points: Vec<_> = working.iter().map(|&at| points[at]).collect();
         let mut their_weights: Vec<_> = working.iter().map(|&at| weights[at]).collect();
-        let mut their_residuals = Lanes::pack(working.iter().map(|&at| residuals[at] as f32), 0.0);
+        let level = (highest.midpoint(lowest) / LEVEL_STEP).trunc() * LEVEL_STEP;
+        let above_level = working.iter().map(|&at| (residuals[at] - level) as f32);
+        let mut their_residuals = Lanes::pack(above_level, 0.0);
         // Precision is wasted while the points left out may still overturn the result.
         let slack = if divided { 0.1 * (highest - lowest) } else { 0.0 };
         let tolerance = slack.max(0.5 * TOLERANCE) as f32;
@@ -76,7 +81,7 @@ pub(super) fn solve(gamma: f32, points: &[&[f32]], targets: &[f64], weights: &mu
             if divided {
                 moves.push((points[at], weight.value - weights[at].value));
             } else {
-                residuals[at] = their_residuals[at / LANES][at % LANES].into();
+                residuals[at] = level + f64::from(their_residuals[at / LANES][at % LANES]);
             }
             weights[at] = weight;
         }
