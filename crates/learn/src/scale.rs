@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::error::check_columns;
+use crate::simd::simd;
 use crate::{Error, Matrix};
 
 /// In standard deviations. Further out, one column's square would round the others away.
@@ -48,11 +49,11 @@ fn sums<'a>(
     term: impl Fn(f64) -> f64,
 ) -> Vec<f64> {
     let mut sums = vec![0.0; centres.len()];
-    for row in rows {
+    simd!(for row in rows {
         for ((sum, centre), &value) in sums.iter_mut().zip(centres).zip(row) {
             *sum += if value.is_finite() { term(f64::from(value) - centre) } else { 0.0 };
         }
-    }
+    });
     sums
 }
 
@@ -82,6 +83,11 @@ impl Standardiser {
     pub fn apply(&self, rows: &Matrix) -> Result<Matrix, Error> {
         check_columns(self.columns(), rows.columns())?;
         rows.map_rows(self.columns(), |row, out| self.apply_to(row, out))
+    }
+
+    /// Whether a stored one can be applied.
+    pub(crate) fn is_sound(&self) -> bool {
+        !self.0.is_empty() && self.0.iter().all(|it| it.mean.is_finite() && it.scale.is_finite())
     }
 
     #[inline(always)]

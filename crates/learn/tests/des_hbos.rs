@@ -2,7 +2,7 @@
 
 mod generated;
 
-use flowsift_learn::{DesHbos, DesHbosParams, Error, Matrix};
+use flowsift_learn::{DesHbos, DesHbosParams, Error, Matrix, OutlierDetector};
 use generated::{COLUMNS, clusters, roc_auc};
 use serde_json::json;
 
@@ -89,8 +89,46 @@ fn the_thread_count_changes_no_bit() {
 #[test]
 fn the_model_holds_no_more_rows_than_the_cap() {
     let model = params(|p| p.reference_rows = 100).fit(&clusters(1000, 1));
-    let stored = serde_json::to_value(model.unwrap()).unwrap();
-    assert_eq!(stored["neighbours"]["rows"], 100);
+    let model = model.unwrap();
+    assert_eq!(model.held_rows(), 100);
+    let stored = serde_json::to_value(model).unwrap();
+    assert_eq!(stored["reference"].as_array().unwrap().len(), 100 * COLUMNS);
+}
+
+/// The clusters, with codes in place of the first column.
+fn with_codes(rows: usize, code: impl Fn(usize) -> usize) -> (DesHbos, Matrix) {
+    let mut values = clusters(rows, 1).values().to_vec();
+    values.iter_mut().step_by(COLUMNS).enumerate().for_each(|(row, it)| *it = code(row) as f32);
+    let training = Matrix::new(COLUMNS, values).unwrap();
+    let is_category: [bool; COLUMNS] = std::array::from_fn(|column| column == 0);
+    (DesHbosParams::default().fit_mixed(&training, &is_category).unwrap(), training)
+}
+
+#[test]
+fn the_numbering_of_codes_changes_no_score() {
+    let level = |row: usize| (row * row % 23) / 5;
+    let scores = |codes: [usize; 5]| {
+        let (model, training) = with_codes(700, |row| codes[level(row)]);
+        model.score(&training).unwrap()
+    };
+    let (plain, shuffled) = (scores([0, 1, 2, 3, 4]), scores([900, 7, 60_000, 8, 0]));
+    assert!(plain.iter().zip(shuffled).all(|(a, b)| (a - b).abs() < 1e-9));
+}
+
+#[test]
+fn unseen_codes_are_blamed_and_are_all_alike() {
+    let (model, _) = with_codes(700, |row| row % 3 * 2);
+    let explain = |code| model.explain(&[code, 0.0, 0.0, 0.0, 0.0, 0.0]).unwrap();
+    assert!(explain(1.0).contributions[0] > 1.0 && explain(2.0).contributions[0] < 0.1);
+    assert_eq!(explain(1.0), explain(50_000.0));
+}
+
+#[test]
+fn a_category_is_stored_once_for_all_detectors() {
+    let (model, _) = with_codes(60_000, |row| row);
+    let bytes = rmp_serde::to_vec_named(&model).unwrap();
+    assert!(bytes.len() < 100_000, "{}", bytes.len());
+    assert_eq!(rmp_serde::from_slice::<DesHbos>(&bytes).unwrap(), model);
 }
 
 #[test]
@@ -104,6 +142,7 @@ fn each_bad_parameter_is_named() {
         ("max_bins", params(|p| p.max_bins = usize::MAX)),
         ("region", params(|p| p.region = 1)),
         ("reference_rows", params(|p| p.reference_rows = 29)),
+        ("reference_rows", params(|p| (p.detectors, p.reference_rows) = (1_000, 20_001))),
         ("kept_share", params(|p| p.kept_share = 0.0)),
         ("kept_share", params(|p| p.kept_share = 1.1)),
         ("kept_share", params(|p| p.kept_share = f64::NAN)),
@@ -132,13 +171,14 @@ fn a_damaged_model_is_refused_when_loaded() {
     for (part, damage) in [
         ("/kept", json!(0)),
         ("/region", json!(51)),
-        ("/detectors", json!([])),
-        ("/detectors/3/hbos/histograms", json!([null])),
-        ("/neighbours/rows", json!(usize::MAX)),
-        ("/neighbours/scalers", json!([])),
-        ("/neighbours/coordinates", json!([0.0])),
-        ("/competence/pseudo_labels", json!([0.0])),
-        ("/competence/scores/1", json!([])),
+        ("/deviations", json!([])),
+        ("/deviations/3", json!(0.0)),
+        ("/histograms/bins", json!([])),
+        ("/histograms/counts/3", json!([1])),
+        ("/histograms/is_category", json!([])),
+        ("/reference", json!([])),
+        ("/reference", json!(vec![0.0; 50 * COLUMNS + 1])),
+        ("/reference/0", json!(1e39)),
     ] {
         let mut damaged = stored.clone();
         *damaged.pointer_mut(part).unwrap() = damage;

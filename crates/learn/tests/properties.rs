@@ -1,6 +1,9 @@
 //! What holds for any input: missing, extreme, repeated or tiny.
 
-use flowsift_learn::{DesHbos, DesHbosParams, HbosParams, Matrix};
+use flowsift_learn::{
+    DesHbos, DesHbosParams, HbosParams, IsolationForestParams, Matrix, OutlierDetector,
+    PcaOutlierParams,
+};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -64,12 +67,32 @@ proptest! {
         params in params(),
     ) {
         let model = params.fit(&matrix(&training)).unwrap();
-        for (row, score) in new.iter().zip(model.score(&matrix(&new)).unwrap()) {
+        let scores = model.score(&matrix(&new)).unwrap();
+        let shares = model.contributions(&matrix(&new)).unwrap();
+        for ((row, score), shares) in new.iter().zip(scores).zip(shares.iter_rows()) {
             let why = model.explain(row).unwrap();
             prop_assert!(score.is_finite());
             prop_assert_eq!(why.score, score);
-            prop_assert_eq!(why.contributions.len(), row.len());
-            prop_assert_eq!(why.contributions.iter().sum::<f64>(), score);
+            prop_assert!(why.contributions.iter().map(|&share| share as f32).eq(shares.to_vec()));
+            prop_assert!((why.contributions.iter().sum::<f64>() - score).abs() < 1e-9);
+        }
+    }
+
+    #[test]
+    fn all_is_finite_and_a_gap_contributes_nothing((training, new) in tables(), seed: u64) {
+        let (training, new) = (matrix(&training), matrix(&new));
+        let detectors: [&dyn OutlierDetector; 4] = [
+            &HbosParams { bins: 7, alpha: 0.1 }.fit(&training).unwrap(),
+            &DesHbosParams { seed, ..Default::default() }.fit(&training).unwrap(),
+            &IsolationForestParams { trees: 9, sample: 50, seed }.fit(&training).unwrap(),
+            &PcaOutlierParams::default().fit(&training).unwrap(),
+        ];
+        for detector in detectors {
+            prop_assert!(detector.score(&new).unwrap().iter().all(|score| score.is_finite()));
+            let shares = detector.contributions(&new).unwrap();
+            for (&share, value) in shares.values().iter().zip(new.values()) {
+                prop_assert!(share.is_finite() && (value.is_finite() || share == 0.0));
+            }
         }
     }
 
@@ -100,7 +123,7 @@ proptest! {
         bins in 2..50_usize,
     ) {
         let data = matrix(&training);
-        let plain = HbosParams { bins }.fit(&data).unwrap().score(&data).unwrap();
+        let plain = HbosParams { bins, alpha: 0.0 }.fit(&data).unwrap().score(&data).unwrap();
         let count = plain.len() as f64;
         let mean = plain.iter().sum::<f64>() / count;
         let deviation = (plain.iter().map(|s| (s - mean).powi(2)).sum::<f64>() / count).sqrt();
@@ -118,7 +141,7 @@ proptest! {
     ) {
         let low = training.iter().copied().fold(f32::MAX, f32::min);
         let high = training.iter().copied().fold(f32::MIN, f32::max);
-        let model = HbosParams { bins }.fit(&Matrix::new(1, training).unwrap()).unwrap();
+        let model = HbosParams { bins, alpha: 0.0 }.fit(&Matrix::new(1, training).unwrap()).unwrap();
         let score = |values| model.score(&Matrix::new(1, values).unwrap()).unwrap();
 
         let inside = (0..200).map(|step| low + (high - low) * step as f32 / 200.0);

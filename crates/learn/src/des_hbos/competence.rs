@@ -1,7 +1,5 @@
 //! Which detectors to trust in a region: those that agree best with the whole ensemble there.
 
-use serde::{Deserialize, Serialize};
-
 /// Detectors judged at once, one in each vector lane.
 const LANES: usize = 8;
 
@@ -12,7 +10,7 @@ const NO_VARIANCE: f32 = 1e-9;
 const TIE: f32 = 1e-5;
 
 /// What every detector said of every reference row.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub(super) struct Competence {
     /// The mean score of each reference row.
     pseudo_labels: Vec<f32>,
@@ -43,12 +41,6 @@ impl Competence {
             pseudo_labels: (0..rows).map(mean).collect(),
             scores: by_detector.chunks(LANES).map(interleave).collect(),
         }
-    }
-
-    pub(super) fn has_shape(&self, rows: usize, detectors: usize) -> bool {
-        self.pseudo_labels.len() == rows
-            && self.scores.len() == detectors.div_ceil(LANES)
-            && self.scores.iter().all(|group| group.len() == rows)
     }
 
     /// The best `kept` of the `detectors` and any that tie with them, in their own order. Where the

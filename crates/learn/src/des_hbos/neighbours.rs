@@ -4,108 +4,132 @@
 //! of columns. Each vector lane holds a different reference row, so sums run in column order and
 //! the result is the same at every SIMD width.
 
-use serde::{Deserialize, Serialize};
-
 use crate::scale::Scaler;
+
+/// Rows whose neighbours are sought at once, so that a wide block is fetched once for them all.
+pub(super) const QUERIES: usize = 8;
 
 /// Reference rows measured at once: one bit each in a `u64`.
 const BLOCK: usize = 64;
 
+/// The squared distance between different codes: the mean for two standardised numbers.
+const CODES_APART: f32 = 2.0;
+
 /// The reference rows, laid out for searching.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub(super) struct Neighbours {
     rows: usize,
     scalers: Vec<Scaler>,
-    /// By block, then column, then row within the block. Missing values sit at the mean, 0.
-    coordinates: Vec<f32>,
+    is_category: Vec<bool>,
+    /// By block, then column. A missing number sits at the mean, 0. A missing code is infinite, and
+    /// so differs from every query.
+    coordinates: Vec<[f32; BLOCK]>,
+}
+
+/// The columns that tell a row's neighbours apart, with its coordinates.
+#[derive(Default)]
+struct Query {
+    numbers: Vec<(usize, f32)>,
+    codes: Vec<(usize, f32)>,
+    /// Squared distances as bits, which sort as the non-negative floats do.
+    distances: Vec<[u32; BLOCK]>,
 }
 
 /// Buffers that one search hands to the next.
 #[derive(Default)]
 pub(super) struct Search {
-    /// The columns that the query has, with their standardised values.
-    query: Vec<(usize, f32)>,
-    /// Squared distances as bits, which sort as the non-negative floats do.
-    distances: Vec<[u32; BLOCK]>,
+    queries: [Query; QUERIES],
     /// Distance in the high half and row in the low half, so that ties go to the earlier row.
     candidates: Vec<u64>,
     nearest: Vec<usize>,
 }
 
 impl Neighbours {
-    pub(super) fn new(columns: usize, rows: &[&[f32]]) -> Self {
-        let scalers = Scaler::of_columns(columns, rows.iter().copied());
+    pub(super) fn new(values: &[f32], is_category: &[bool]) -> Self {
+        let columns = is_category.len();
+        let scalers = Scaler::of_columns(columns, values.chunks_exact(columns));
         let mut coordinates = Vec::new();
-        for block in rows.chunks(BLOCK) {
+        for block in values.chunks(BLOCK * columns) {
             for (column, scaler) in scalers.iter().enumerate() {
-                let values = block.iter().map(|row| scaler.apply(row[column]));
-                coordinates.extend(values.map(Option::unwrap_or_default));
-                coordinates.resize(coordinates.len().next_multiple_of(BLOCK), 0.0);
+                let coordinate = |value: f32| match scaler.apply(value) {
+                    Some(_) if is_category[column] => value,
+                    None if is_category[column] => f32::INFINITY,
+                    number => number.unwrap_or_default(),
+                };
+                let value = |row: usize| block.get(row * columns + column).copied();
+                coordinates.push(std::array::from_fn(|row| value(row).map_or(0.0, coordinate)));
             }
         }
-        Self { rows: rows.len(), scalers, coordinates }
+        Self { rows: values.len() / columns, scalers, is_category: is_category.into(), coordinates }
     }
 
-    pub(super) fn rows(&self) -> usize {
-        self.rows
-    }
-
-    pub(super) fn columns(&self) -> usize {
-        self.scalers.len()
-    }
-
-    pub(super) fn is_well_formed(&self) -> bool {
-        let blocks = self.rows.div_ceil(BLOCK);
-        let expected = blocks.checked_mul(self.columns() * BLOCK);
-        !self.coordinates.is_empty() && expected == Some(self.coordinates.len())
-    }
-
-    /// The `count` reference rows nearest to `row` in the columns that it has, in no special order.
+    /// Finds the distances from up to [`QUERIES`] rows, each in the columns that it has.
     // Inlined, like all it calls, so as to be compiled for the caller's instruction set.
     #[inline(always)]
-    pub(super) fn nearest<'s>(
-        &self,
-        row: &[f32],
-        count: usize,
-        search: &'s mut Search,
-    ) -> &'s [usize] {
-        self.measure(row, search);
-        let radius = radius_holding(count, &search.distances);
-        collect_within(radius, &search.distances, &mut search.candidates);
-        if count < search.candidates.len() {
-            search.candidates.select_nth_unstable(count);
+    pub(super) fn measure(&self, values: &[f32], search: &mut Search) {
+        let columns = self.scalers.len();
+        let queries = &mut search.queries[..values.len() / columns];
+        for (query, row) in queries.iter_mut().zip(values.chunks_exact(columns)) {
+            self.prepare(row, query);
         }
-        let nearest = search.candidates.iter().take(count);
-        search.nearest.clear();
-        search.nearest.extend(nearest.map(|&c| c as u32 as usize));
-        &search.nearest
-    }
-
-    #[inline(always)]
-    fn measure(&self, row: &[f32], search: &mut Search) {
-        search.query.clear();
-        for (column, (scaler, &value)) in self.scalers.iter().zip(row).enumerate() {
-            if let Some(value) = scaler.apply(value) {
-                search.query.push((column, value));
-            }
-        }
-
-        let (lanes, _) = self.coordinates.as_chunks::<BLOCK>();
-        let blocks = lanes.chunks_exact(self.columns());
-        search.distances.resize(blocks.len(), [0; BLOCK]);
-        for (block, distances) in blocks.zip(&mut search.distances) {
-            let mut sums = [0.0_f32; BLOCK];
-            for &(column, value) in &search.query {
-                for (sum, coordinate) in sums.iter_mut().zip(&block[column]) {
-                    *sum += (coordinate - value) * (coordinate - value);
-                }
-            }
-            for (distance, sum) in distances.iter_mut().zip(sums) {
-                *distance = sum.to_bits();
+        for (index, block) in self.coordinates.chunks_exact(columns).enumerate() {
+            for query in &mut *queries {
+                query.measure(block, index);
             }
         }
         // The padding of the last block lies beyond every radius.
-        search.distances.as_flattened_mut()[self.rows..].fill(u32::MAX);
+        for query in queries {
+            query.distances.as_flattened_mut()[self.rows..].fill(u32::MAX);
+        }
+    }
+
+    #[inline(always)]
+    fn prepare(&self, row: &[f32], query: &mut Query) {
+        query.numbers.clear();
+        query.codes.clear();
+        query.distances.resize(self.rows.div_ceil(BLOCK), [0; BLOCK]);
+        for (column, (scaler, &value)) in self.scalers.iter().zip(row).enumerate() {
+            match scaler.apply(value).filter(|_| scaler.scale > 0.0) {
+                Some(_) if self.is_category[column] => query.codes.push((column, value)),
+                Some(number) => query.numbers.push((column, number)),
+                None => {}
+            }
+        }
+    }
+}
+
+impl Query {
+    #[inline(always)]
+    fn measure(&mut self, block: &[[f32; BLOCK]], index: usize) {
+        let mut sums = [0.0_f32; BLOCK];
+        for &(column, number) in &self.numbers {
+            for (sum, coordinate) in sums.iter_mut().zip(&block[column]) {
+                *sum += (coordinate - number) * (coordinate - number);
+            }
+        }
+        for &(column, code) in &self.codes {
+            for (sum, &other) in sums.iter_mut().zip(&block[column]) {
+                *sum += if other == code { 0.0 } else { CODES_APART };
+            }
+        }
+        for (distance, sum) in self.distances[index].iter_mut().zip(sums) {
+            *distance = sum.to_bits();
+        }
+    }
+}
+
+impl Search {
+    /// The `count` reference rows nearest to one of the rows just measured, in no special order.
+    #[inline(always)]
+    pub(super) fn nearest(&mut self, query: usize, count: usize) -> &[usize] {
+        let distances = &self.queries[query].distances;
+        collect_within(radius_holding(count, distances), distances, &mut self.candidates);
+        if count < self.candidates.len() {
+            self.candidates.select_nth_unstable(count);
+        }
+        self.nearest.clear();
+        self.nearest.extend(self.candidates.iter().take(count).map(|&c| c as u32 as usize));
+        &self.nearest
     }
 }
 
@@ -151,9 +175,13 @@ mod tests {
     use super::*;
 
     fn nearest(rows: &[&[f32]], query: &[f32], count: usize) -> Vec<usize> {
-        let neighbours = Neighbours::new(query.len(), rows);
+        nearest_mixed(rows, &vec![false; query.len()], query, count)
+    }
+
+    fn nearest_mixed(rows: &[&[f32]], kinds: &[bool], query: &[f32], count: usize) -> Vec<usize> {
         let mut search = Search::default();
-        let mut found = neighbours.nearest(query, count, &mut search).to_vec();
+        Neighbours::new(&rows.concat(), kinds).measure(query, &mut search);
+        let mut found = search.nearest(0, count).to_vec();
         found.sort_unstable();
         found
     }
@@ -167,7 +195,7 @@ mod tests {
             let query = draw();
             let table: Vec<_> = (0..size).map(|_| draw()).collect();
             let rows: Vec<&[f32]> = table.iter().map(|row| &row[..]).collect();
-            let scalers = Neighbours::new(3, &rows).scalers;
+            let scalers = Scaler::of_columns(3, rows.iter().copied());
             let distance = |row: usize| -> f32 {
                 let gap = |c: usize| {
                     scalers[c].apply(table[row][c]).unwrap() - scalers[c].apply(query[c]).unwrap()

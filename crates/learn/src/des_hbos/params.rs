@@ -7,8 +7,14 @@ use crate::error::{check_range, check_share};
 use crate::hbos::MOST_BINS;
 
 // These stop a mistyped setting from exhausting memory or time.
-const MOST_DETECTORS: usize = 1_000;
+pub(super) const MOST_DETECTORS: usize = 1_000;
 const MOST_REFERENCE_ROWS: usize = 1_000_000;
+const MOST_REFERENCE_SCORES: usize = 20_000_000;
+
+/// Each detector's score for each reference row is kept in memory.
+pub(super) fn most_reference_rows(detectors: usize) -> usize {
+    MOST_REFERENCE_ROWS.min(MOST_REFERENCE_SCORES / detectors)
+}
 
 /// The settings of [`DesHbos`](crate::DesHbos).
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -24,8 +30,9 @@ pub struct DesHbosParams {
     /// The share of detectors whose scores are averaged, above 0 and at most 1. The count is
     /// rounded up, and detectors that tie with the last one are kept too. The default is 0.25.
     pub kept_share: f64,
-    /// The most training rows to sample for the neighbour search, from `region` to 1,000,000.
-    /// Scoring time and model size grow with it. The default is 512.
+    /// The most training rows to sample for the neighbour search, from `region` to 1,000,000, and
+    /// at most 20,000,000 over `detectors`. Scoring time and model size grow with it. The default
+    /// is 512.
     pub reference_rows: usize,
     /// Decides the bin counts and the sample. The default is 0.
     pub seed: u64,
@@ -46,12 +53,14 @@ impl Default for DesHbosParams {
 }
 
 impl DesHbosParams {
-    pub(super) fn validate(&self) -> Result<(), Error> {
+    /// Checks that each setting is in its range.
+    pub fn validate(&self) -> Result<(), Error> {
         check_range("detectors", self.detectors, 1, MOST_DETECTORS)?;
         check_range("min_bins", self.min_bins, 2, MOST_BINS)?;
         check_range("max_bins", self.max_bins, self.min_bins, MOST_BINS)?;
-        check_range("region", self.region, 2, MOST_REFERENCE_ROWS)?;
-        check_range("reference_rows", self.reference_rows, self.region, MOST_REFERENCE_ROWS)?;
+        let most_rows = most_reference_rows(self.detectors);
+        check_range("region", self.region, 2, most_rows)?;
+        check_range("reference_rows", self.reference_rows, self.region, most_rows)?;
         check_share("kept_share", self.kept_share)
     }
 

@@ -128,7 +128,7 @@ impl Parts {
         [self.variances.len(), self.eigenvalues.len()] == [columns; 2]
             && self.axes.len().is_multiple_of(columns)
             && (1..=columns.saturating_mul(columns)).contains(&self.axes.len())
-            && self.standardiser.0.iter().all(|s| s.mean.is_finite() && s.scale.is_finite())
+            && self.standardiser.is_sound()
             && self.variances.iter().chain(&self.eigenvalues).all(is_variance)
             && self.axes.chunks(columns).all(|axis| (dot(axis, axis) - 1.0).abs() < 0.01)
     }
