@@ -5,7 +5,8 @@
 pub struct Explanation {
     /// Exactly what `score` gives for the same row.
     pub score: f64,
-    /// One share per column; together they sum to `score`. A share is positive where the value is
-    /// odder than the column's average, and zero where it is missing or the column was constant.
+    /// One share per column; they sum to `score`, but for rounding. A share is positive where the
+    /// value is odder than the column's average, and zero where it is missing or the column was
+    /// constant.
     pub contributions: Vec<f64>,
 }

@@ -141,7 +141,8 @@ proptest! {
     ) {
         let low = training.iter().copied().fold(f32::MAX, f32::min);
         let high = training.iter().copied().fold(f32::MIN, f32::max);
-        let model = HbosParams { bins, alpha: 0.0 }.fit(&Matrix::new(1, training).unwrap()).unwrap();
+        let params = HbosParams { bins, alpha: 0.0 };
+        let model = params.fit(&Matrix::new(1, training).unwrap()).unwrap();
         let score = |values| model.score(&Matrix::new(1, values).unwrap()).unwrap();
 
         let inside = (0..200).map(|step| low + (high - low) * step as f32 / 200.0);

@@ -227,6 +227,17 @@ mod tests {
     }
 
     #[test]
+    fn different_codes_are_a_fixed_distance_apart() {
+        // The numbers are standardised already.
+        let rows: [&[f32]; 4] = [&[0.0, -1.0], &[1.0, -1.0], &[900.0, 1.0], &[f32::NAN, 1.0]];
+        let nearest = |query: [f32; 2], count| nearest_mixed(&rows, &[true, false], &query, count);
+        // At 0.5, the squared distances of the two numbers differ by 2.
+        assert_eq!(nearest([1.0, 0.49], 1), [1]);
+        assert_eq!(nearest([1.0, 0.51], 1), [2]);
+        assert_eq!(nearest([2.0, 0.1], 2), [2, 3]);
+    }
+
+    #[test]
     fn a_wild_value_is_nearest_to_the_extreme_row() {
         let rows: [&[f32]; 3] = [&[0.0], &[1.0], &[2.0]];
         assert_eq!(nearest(&rows, &[f32::MAX], 1), [2]);

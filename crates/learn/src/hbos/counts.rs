@@ -13,6 +13,9 @@ use crate::{Error, Matrix};
 /// Fewer do not repay waking a thread.
 const LEAST_VALUES_PER_TASK: usize = 1 << 14;
 
+/// Grids counted in turn. Most rows share a bin, so in one grid each count waits for the last.
+const ABREAST: usize = 4;
+
 /// The histograms of one or more detectors, which differ only in their number of bins.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Counts {
@@ -78,11 +81,12 @@ impl Counts {
             transpose(values.chunks_exact(block.len()), &mut block);
             for ((axis, grids), column) in tallies.iter_mut().zip(&block) {
                 let places = Places::new(*axis, &column.0);
-                for (grid, counts) in grids {
-                    let counts = &mut counts[..];
-                    for &slot in &places.slots(*grid)[..rows] {
-                        counts[slot as usize] += 1;
-                    }
+                let (groups, rest) = grids.as_chunks_mut::<ABREAST>();
+                for group in groups {
+                    count(&places, rows, group);
+                }
+                for grid in rest {
+                    count(&places, rows, std::array::from_mut(grid));
                 }
             }
         }
@@ -106,6 +110,21 @@ impl Counts {
         let are_filled = self.counts.iter().all(|counts| counts.iter().any(|&count| count > 0));
         let are_in_step = self.grids().map(Grid::bins).eq(self.counts.iter().map(Vec::len));
         require(are_filled && are_in_step, "its counts do not match its bins")
+    }
+}
+
+/// Counts the first `rows` places in several grids.
+#[inline(always)]
+fn count<const GRIDS: usize>(places: &Places, rows: usize, grids: &mut [(Grid, Vec<u64>); GRIDS]) {
+    let mut slots = [[0; LANES]; GRIDS];
+    for (slots, (grid, _)) in slots.iter_mut().zip(&*grids) {
+        *slots = places.slots(*grid);
+    }
+    let mut counts = grids.each_mut().map(|(_, counts)| &mut counts[..]);
+    for row in 0..rows.min(LANES) {
+        for (counts, slots) in counts.iter_mut().zip(&slots) {
+            counts[slots[row] as usize] += 1;
+        }
     }
 }
 

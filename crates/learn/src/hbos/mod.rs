@@ -67,7 +67,7 @@ fn check_alpha(alpha: f64) -> Result<(), Error> {
 ///   the range in bin widths).
 /// - A category has a bin for each code. Any value that training did not have is in an empty bin.
 /// - A missing value scores as the column's average.
-/// - A column that was constant or wholly missing in training adds nothing, whatever it holds later.
+/// - A column that was constant or wholly missing in training adds nothing, whatever comes later.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(transparent)]
 pub struct Hbos(Histograms);

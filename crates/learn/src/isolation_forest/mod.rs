@@ -137,7 +137,7 @@ impl OutlierDetector for IsolationForest {
         rows.map_rows(self.columns(), |row, out| {
             self.stored.standardiser.apply_to(row, out);
             out.iter_mut().for_each(|z| *z = 1.0 - REACH_OF_CUTS / z.abs().max(REACH_OF_CUTS));
-            self.walkers.iter().for_each(|walker| walker.add_savings(row, weight, out));
+            walk::add_savings(&self.walkers, row, weight, out);
         })
     }
 }
