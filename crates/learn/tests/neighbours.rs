@@ -159,3 +159,16 @@ fn a_bounded_search_is_exact_on_traffic_and_close_on_noise() {
     assert!(ratio > 1.0 && ratio < 1.05, "{ratio}");
     assert!(index.near(&queries, 100, 0).unwrap().iter().all(|it| it.distance > 0.0));
 }
+
+#[test]
+fn distances_are_shared_by_squared_differences() {
+    let index = Neighbours::new(Matrix::new(2, vec![3.0, 4.0, 0.0, 1.0]).unwrap()).unwrap();
+    let rows = Matrix::new(2, vec![0.0, 0.0, 0.0, f32::NAN, 3.0, 4.0]).unwrap();
+    let found = index.nearest(&rows, 2).unwrap();
+    let shares = index.contributions(&rows, &found).unwrap();
+    let diagonal = 18_f32.sqrt() / 4.0;
+    for (share, expected) in shares.values().iter().zip([0.9, 2.1, 0.9, 0.0, diagonal, diagonal]) {
+        assert!((share - expected).abs() < 1e-6, "{shares:?}");
+    }
+    assert!(index.contributions(&rows, &found[1..]).is_err());
+}

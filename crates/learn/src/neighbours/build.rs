@@ -19,15 +19,14 @@ pub(super) fn tree(reference: &Matrix) -> Tree {
         rows.push(copies[0]);
         copies.windows(2).for_each(|pair| next_copy[pair[0] as usize] = pair[1]);
     }
-    let grown = grow(reference, &mut rows, 0);
-    Tree { leaves: grown.leaves, root: grown.settle(0..reference.columns() as u32), next_copy }
+    let root = grow(reference, &mut rows.clone(), 0).settle(0..reference.columns() as u32);
+    Tree { root, distinct: rows, next_copy }
 }
 
 /// A node that does not yet know which columns vary in its parent.
 struct Grown {
     node: Node,
     extent: Extent,
-    leaves: usize,
 }
 
 impl Grown {
@@ -76,10 +75,9 @@ fn grow(reference: &Matrix, rows: &mut [u32], level: usize) -> Grown {
     let extent = Extent::around(reference.columns(), lows.iter().chain(&highs).copied());
     let varying = extent.varying();
     let boxes = varying.iter().map(|&at| [across(&lows, at), across(&highs, at)]).collect();
-    let leaves = grown.iter().map(|child| child.leaves).sum();
     let nodes = grown.into_iter().map(|child| child.settle(varying.iter().copied())).collect();
     let children = Children::Nodes { nodes, boxes };
-    Grown { node: Node { settled: Vec::new(), varying, children }, extent, leaves }
+    Grown { node: Node { settled: Vec::new(), varying, children }, extent }
 }
 
 fn leaf(reference: &Matrix, rows: &[u32]) -> Grown {
@@ -88,7 +86,7 @@ fn leaf(reference: &Matrix, rows: &[u32]) -> Grown {
     let varying = extent.varying();
     let values = varying.iter().map(|&column| across(&points, column)).collect();
     let children = Children::Rows { rows: rows.to_vec(), values };
-    Grown { node: Node { settled: Vec::new(), varying, children }, extent, leaves: 1 }
+    Grown { node: Node { settled: Vec::new(), varying, children }, extent }
 }
 
 fn across(points: &[&[f32]], column: u32) -> Lanes {

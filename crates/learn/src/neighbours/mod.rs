@@ -3,9 +3,14 @@
 mod blame;
 mod build;
 pub(crate) mod copies;
+mod medians;
+mod panels;
+mod scan;
 mod search;
 mod shortlist;
 mod tree;
+
+use std::sync::OnceLock;
 
 use pulp::Arch;
 use rayon::prelude::*;
@@ -13,10 +18,12 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::error::{check_columns, check_range};
 use crate::{Error, Matrix};
+use medians::Medians;
+use panels::Panels;
 use search::Search;
 use tree::Tree;
 
-/// Enough queries to share the cost of reading every leaf, should it come to that.
+/// Enough queries to share the cost of reading every row, should it come to that.
 const ROWS_PER_TASK: usize = 64;
 
 /// A reference row that is near a query.
@@ -35,6 +42,9 @@ pub struct Neighbour {
 pub struct Neighbours {
     reference: Matrix,
     tree: Tree,
+    medians: Medians,
+    /// Laid out when first needed, since a bounded search never needs them.
+    panels: OnceLock<Panels>,
 }
 
 impl Neighbours {
@@ -47,7 +57,9 @@ impl Neighbours {
         if !reference.values().iter().fold(true, |all, value| all & value.is_finite()) {
             reference = Matrix::new(reference.columns(), without_gaps(reference.values()))?;
         }
-        Ok(Self { tree: build::tree(&reference), reference })
+        let tree = build::tree(&reference);
+        let medians = Medians::of(&reference, &tree.distinct);
+        Ok(Self { reference, tree, medians, panels: OnceLock::new() })
     }
 
     /// The reference rows, with 0 for gaps.
@@ -71,6 +83,12 @@ impl Neighbours {
         visits: usize,
     ) -> Result<Vec<Neighbour>, Error> {
         self.search(rows, count, Some(visits))
+    }
+
+    fn panels(&self) -> &Panels {
+        self.panels.get_or_init(|| {
+            Panels::new(&self.reference, &self.tree.distinct, self.medians.values.clone())
+        })
     }
 
     fn search(

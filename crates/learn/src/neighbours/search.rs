@@ -2,17 +2,22 @@
 
 use pulp::{Simd, WithSimd};
 
+use super::scan::scan;
 use super::shortlist::Shortlist;
 use super::tree::{Children, Node, Queue};
 use super::{Neighbour, Neighbours};
+use crate::lanes::LANES;
 
-/// A descent waits on memory for each leaf, where a scan reads it once for many queries. So a
-/// descent is given up after about one leaf in this many.
-const SCAN_ADVANTAGE: usize = 4;
-/// A descent may always visit this many nodes.
-const LEAST_VISITS: usize = 64;
-/// How many descents must fail for a task to try no more.
-const TRIALS: usize = 3;
+// The work of each route, in units of one column of one panel. These choose the route, and so
+// change the time and never the answer.
+const WORK_PER_SCAN: usize = 600;
+const WORK_PER_PANEL: usize = 6;
+const WORK_PER_VISIT: usize = 40;
+const WORK_PER_OFFER: usize = 30;
+/// About how many rows a descent is offered, for each that it is asked for.
+const OFFERS_PER_NEIGHBOUR: usize = 3;
+/// Descents that keep failing may add one part in this many to the work.
+const SCANS_PER_TRIAL: usize = 64;
 
 pub(super) struct Search<'a> {
     pub index: &'a Neighbours,
@@ -29,29 +34,49 @@ impl WithSimd for Search<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let queries = self.queries.chunks_exact(self.index.reference.columns());
-        let (mut path, mut unfinished, mut places) = (Vec::new(), Vec::new(), Vec::new());
-        let visits = self.visits.unwrap_or(LEAST_VISITS + self.index.tree.leaves / SCAN_ADVANTAGE);
-        for (turn, (query, found)) in queries.zip(self.found.chunks_mut(self.count)).enumerate() {
-            let mut shortlist = Shortlist::new(query, self.count);
-            // Where every descent fails, as in noise, the rest are not worth starting.
-            let is_hopeless = turn >= TRIALS && unfinished.len() == turn;
-            if !is_hopeless
-                && (descend(simd, self.index, visits, &mut shortlist, &mut path)
-                    || self.visits.is_some())
-            {
+        let Self { index, count, .. } = self;
+        let queries = self.queries.chunks_exact(index.reference.columns());
+        let (mut path, mut unfinished) = (Vec::new(), Vec::new());
+        let scan_work = scan_work(index, count);
+        let is_promising = count * OFFERS_PER_NEIGHBOUR * WORK_PER_OFFER < scan_work;
+        // What descents have saved so far, and so may risk.
+        let mut credit = 2 * scan_work;
+        for (query, found) in queries.zip(self.found.chunks_mut(count)) {
+            if let Some(visits) = self.visits {
+                let mut shortlist = Shortlist::new(query, count);
+                let limit = Effort { visits, work: usize::MAX };
+                descend(simd, index, limit, &mut shortlist, &mut path);
                 shortlist.write(found);
-            } else {
-                shortlist.restart();
-                unfinished.push(shortlist);
-                places.push(found);
+                continue;
             }
+            if is_promising && credit >= scan_work {
+                let mut shortlist = Shortlist::new(query, count);
+                let limit = Effort { visits: usize::MAX, work: scan_work };
+                if let Some(spent) = descend(simd, index, limit, &mut shortlist, &mut path) {
+                    credit += scan_work.saturating_sub(spent.work);
+                    shortlist.write(found);
+                    continue;
+                }
+                credit -= scan_work;
+            }
+            credit += scan_work.div_ceil(SCANS_PER_TRIAL);
+            unfinished.push((query, found));
         }
         if !unfinished.is_empty() {
-            scan(simd, self.index, &mut unfinished);
+            scan::<S>(index, unfinished);
         }
-        unfinished.into_iter().zip(places).for_each(|(shortlist, found)| shortlist.write(found));
     }
+}
+
+fn scan_work(index: &Neighbours, count: usize) -> usize {
+    let panels = index.tree.distinct.len().div_ceil(LANES);
+    WORK_PER_SCAN + panels * (index.medians.unusual + WORK_PER_PANEL) + count * WORK_PER_OFFER
+}
+
+#[derive(Clone, Copy, Default)]
+struct Effort {
+    visits: usize,
+    work: usize,
 }
 
 /// A node that a descent has entered and not yet left.
@@ -61,71 +86,40 @@ struct Step<'a> {
     settled: f32,
 }
 
-/// Visits the nodes within reach, the nearer children first. False if it gave up.
+/// Visits the nodes within reach, the nearer children first. `None` if it gave up at the `limit`.
 #[inline(always)]
 fn descend<'a, S: Simd>(
     simd: S,
     index: &'a Neighbours,
-    visits: usize,
+    limit: Effort,
     shortlist: &mut Shortlist,
     path: &mut Vec<Step<'a>>,
-) -> bool {
+) -> Option<Effort> {
     path.clear();
     let (mut node, mut settled) = (&index.tree.root, 0.0);
-    let mut visited = 0;
-    while visited < visits || !shortlist.is_full() {
-        visited += 1;
+    let mut spent = Effort::default();
+    let work_per_offer = WORK_PER_OFFER + shortlist.query.len() / 4;
+    while spent.work < limit.work && (spent.visits < limit.visits || !shortlist.is_full()) {
+        spent.visits += 1;
+        spent.work += WORK_PER_VISIT + node.varying.len() + node.settled.len();
         settled += node.settled_distance(shortlist.query);
-        let queue = node.measure(simd, shortlist.query, settled);
+        let mut queue = node.measure(simd, shortlist.query, settled);
         match &node.children {
             Children::Nodes { nodes, .. } => path.push(Step { nodes, queue, settled }),
-            Children::Rows { rows, .. } => nominate(index, rows, queue, shortlist),
+            Children::Rows { rows, .. } => {
+                while let Some(lane) = queue.pop_within(shortlist.reach) {
+                    spent.work += work_per_offer;
+                    shortlist.offer(index, rows[lane]);
+                }
+            }
         }
         (node, settled) = loop {
-            let Some(step) = path.last_mut() else { return true };
+            let Some(step) = path.last_mut() else { return Some(spent) };
             match step.queue.pop_within(shortlist.reach) {
                 Some(lane) => break (&step.nodes[lane], step.settled),
                 None => path.truncate(path.len() - 1),
             }
         };
     }
-    false
-}
-
-/// Shows each leaf to every query while it is in cache.
-#[inline(always)]
-fn scan<S: Simd>(simd: S, index: &Neighbours, shortlists: &mut [Shortlist]) {
-    let mut waiting = vec![(&index.tree.root, vec![0.0; shortlists.len()])];
-    let mut near = Vec::new();
-    while let Some((node, mut settled)) = waiting.pop() {
-        near.clear();
-        for (at, (shortlist, settled)) in shortlists.iter().zip(&mut settled).enumerate() {
-            *settled += node.settled_distance(shortlist.query);
-            near.extend((*settled <= shortlist.reach).then_some(at));
-        }
-        match &node.children {
-            Children::Nodes { nodes, .. } => {
-                waiting.extend(nodes.iter().map(|node| (node, settled.clone())));
-            }
-            Children::Rows { rows, values } => {
-                for pair in near.chunks(2) {
-                    // One that is left over is paired with itself.
-                    let (first, last) = (pair[0], pair[pair.len() - 1]);
-                    let queries = [shortlists[first].query, shortlists[last].query];
-                    let sums =
-                        node.measure_rows(simd, values, queries, [settled[first], settled[last]]);
-                    for (&at, sums) in pair.iter().zip(sums) {
-                        nominate(index, rows, Queue::new(sums, rows.len()), &mut shortlists[at]);
-                    }
-                }
-            }
-        }
-    }
-}
-
-#[inline(always)]
-fn nominate(index: &Neighbours, rows: &[u32], mut queue: Queue, shortlist: &mut Shortlist) {
-    while let Some(lane) = queue.pop_within(shortlist.reach) {
-        shortlist.offer(index, rows[lane]);
-    }
+    None
 }

@@ -24,8 +24,8 @@ impl Lanes {
 #[derive(Clone, Debug)]
 pub(super) struct Tree {
     pub root: Node,
-    /// How many leaves there are.
-    pub leaves: usize,
+    /// The first of each set of equal reference rows, in rising order.
+    pub distinct: Vec<u32>,
     /// For each reference row, the next that equals it, or 0 if it is the last.
     pub next_copy: Vec<u32>,
 }
@@ -75,35 +75,19 @@ impl Node {
                 Queue::new(sums, nodes.len())
             }
             Children::Rows { rows, values } => {
-                let [sums] = self.measure_rows(simd, values, [query], [settled]);
+                let mut sums = [settled; LANES];
+                for (&column, values) in self.varying.iter().zip(values) {
+                    let asked = simd.splat_f32s(query[column as usize]);
+                    for (sum, &value) in
+                        S::as_mut_simd_f32s(&mut sums).0.iter_mut().zip(values.vectors::<S>())
+                    {
+                        let gap = simd.sub_f32s(value, asked);
+                        *sum = simd.mul_add_e_f32s(gap, gap, *sum);
+                    }
+                }
                 Queue::new(sums, rows.len())
             }
         }
-    }
-
-    /// The squared distances of a leaf's rows from several queries, which share each load.
-    #[inline(always)]
-    pub fn measure_rows<S: Simd, const QUERIES: usize>(
-        &self,
-        simd: S,
-        values: &[Lanes],
-        queries: [&[f32]; QUERIES],
-        settled: [f32; QUERIES],
-    ) -> [[f32; LANES]; QUERIES] {
-        let mut sums = [[0.0; LANES]; QUERIES];
-        sums.iter_mut().zip(settled).for_each(|(sums, settled)| sums.fill(settled));
-        for (&column, values) in self.varying.iter().zip(values) {
-            for (sums, query) in sums.iter_mut().zip(queries) {
-                let asked = simd.splat_f32s(query[column as usize]);
-                for (sum, &value) in
-                    S::as_mut_simd_f32s(sums).0.iter_mut().zip(values.vectors::<S>())
-                {
-                    let gap = simd.sub_f32s(value, asked);
-                    *sum = simd.mul_add_e_f32s(gap, gap, *sum);
-                }
-            }
-        }
-        sums
     }
 }
 
