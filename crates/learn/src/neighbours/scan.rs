@@ -19,7 +19,10 @@ pub(super) type Query<'a> = (&'a [f32], &'a mut [Neighbour]);
 pub(super) fn scan<S: Simd>(index: &Neighbours, queries: Vec<Query>) {
     #[cfg(target_arch = "x86_64")]
     if is_x86_feature_detected!("avx512f") {
-        #[expect(unsafe_code, reason = "pulp is built without AVX-512, which saves a third here")]
+        #[expect(
+            unsafe_code,
+            reason = "pulp is built without AVX-512, which saves a quarter here"
+        )]
         // SAFETY: the processor has the one feature that the function needs.
         return unsafe { scan_with_avx512(index, queries) };
     }

@@ -12,7 +12,8 @@ use crate::lanes::LANES;
 // change the time and never the answer.
 const WORK_PER_SCAN: usize = 600;
 const WORK_PER_PANEL: usize = 6;
-const WORK_PER_VISIT: usize = 40;
+const WORK_PER_VISIT: usize = 35;
+const WORK_PER_COLUMN: usize = 2;
 const WORK_PER_OFFER: usize = 30;
 /// About how many rows a descent is offered, for each that it is asked for.
 const OFFERS_PER_NEIGHBOUR: usize = 3;
@@ -101,7 +102,7 @@ fn descend<'a, S: Simd>(
     let work_per_offer = WORK_PER_OFFER + shortlist.query.len() / 4;
     while spent.work < limit.work && (spent.visits < limit.visits || !shortlist.is_full()) {
         spent.visits += 1;
-        spent.work += WORK_PER_VISIT + node.varying.len() + node.settled.len();
+        spent.work += WORK_PER_VISIT + WORK_PER_COLUMN * (node.varying.len() + node.settled.len());
         settled += node.settled_distance(shortlist.query);
         let mut queue = node.measure(simd, shortlist.query, settled);
         match &node.children {
