@@ -26,7 +26,7 @@ const WITNESSES: usize = 50;
 /// is 0 on the boundary, and positive outside it. A gap counts as 0.
 ///
 /// Far from all support vectors PyOD's score levels off, and rows tie. Here it goes on rising with
-/// the distance, by less than a millionth of itself.
+/// the distance, by less than a millionth of that level.
 ///
 /// The score would be lowest if every kernel were 1. Contributions share its rise from there among
 /// the columns, by their squared differences from the 50 nearest support vectors.
