@@ -4,15 +4,15 @@
 //! row after row, and `.classes` with a `u32` for each row. Prints the least seconds to fit and to
 //! predict, and the accuracy on the test rows.
 
+mod timing;
+
 use std::path::Path;
-use std::time::Instant;
 
 use flowsift_learn::{
     BoostParams, Classifier, Components, Error, ForestParams, Labelled, LinearSvmParams,
     LogisticParams, Matrix, NaiveBayesParams, PcaForestParams, SvmParams, likeliest,
 };
-
-type Outcome<T> = Result<T, Box<dyn std::error::Error>>;
+use timing::{Outcome, Repeats, words};
 
 fn main() -> Outcome<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
@@ -54,34 +54,9 @@ fn fit(method: &str, data: &Labelled, class_count: usize) -> Outcome<Box<dyn Cla
     })
 }
 
-struct Repeats {
-    runs: usize,
-    /// No further run starts after this many seconds.
-    patience: f64,
-}
-
-impl Repeats {
-    /// The job's result, and its least seconds.
-    fn time<T>(&self, job: impl Fn() -> Outcome<T>) -> Outcome<(T, f64)> {
-        let mut seconds = vec![];
-        loop {
-            let started = Instant::now();
-            let result = job()?;
-            seconds.push(started.elapsed().as_secs_f64());
-            if seconds.len() >= self.runs || seconds.iter().sum::<f64>() >= self.patience {
-                return Ok((result, seconds.into_iter().fold(f64::INFINITY, f64::min)));
-            }
-        }
-    }
-}
-
 fn read(stem: &Path) -> Outcome<(Matrix, Vec<u32>)> {
-    let words = |extension| -> Outcome<Vec<u32>> {
-        let path = stem.with_extension(extension);
-        let bytes = std::fs::read(&path).map_err(|why| format!("{}: {why}", path.display()))?;
-        Ok(bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect())
-    };
-    let (values, classes) = (words("rows")?, words("classes")?);
+    let [values, classes] = ["rows", "classes"].map(|ending| words(&stem.with_extension(ending)));
+    let (values, classes) = (values?, classes?);
     let columns = values.len().checked_div(classes.len()).ok_or(Error::NoRows)?;
     Ok((Matrix::new(columns, values.into_iter().map(f32::from_bits).collect())?, classes))
 }

@@ -5,13 +5,16 @@
 //! |---|---|---|
 //! | [`HbosParams`] | [`Hbos`] | scores outliers with one histogram per column |
 //! | [`DesHbosParams`] | [`DesHbos`] | keeps many of those, and asks the ones best suited to each row |
+//! | [`KnnParams`], [`BulkParams`], [`LofParams`] | [`Knn`], [`Lof`] | score outliers by their neighbours |
+//! | [`OcsvmParams`], [`PcaOutlierParams`], [`IsolationForestParams`] | [`Ocsvm`], [`PcaOutlier`], [`IsolationForest`] | three more classic detectors |
 //! | [`ForestParams`] | [`Forest`] | a random forest of CART trees |
 //! | [`PcaParams`], [`PcaForestParams`] | [`Pca`], [`PcaForest`] | principal components, and a forest on them |
 //! | [`BoostParams`] | [`Boost`] | boosted trees |
 //! | [`SvmParams`], [`LinearSvmParams`] | [`Svm`], [`LinearSvm`] | support vector machines |
 //! | [`LogisticParams`], [`NaiveBayesParams`] | [`Logistic`], [`NaiveBayes`] | two plain baselines |
 //!
-//! Those that learn from [`Labelled`] rows are each a [`Classifier`]. [`Neighbours`] finds the nearest
+//! Those that learn from [`Labelled`] rows are each a [`Classifier`], and the others an
+//! [`OutlierDetector`], for which [`Scaling`] prepares mixed columns. [`Neighbours`] finds the nearest
 //! rows; [`splits`] and [`metrics`] serve to judge a model.
 //!
 //! `fit` validates its parameters and returns an immutable model that serde can store. A score
@@ -19,7 +22,7 @@
 //! threads or the width of the processor's vectors.
 //!
 //! ```
-//! use flowsift_learn::{DesHbosParams, Matrix};
+//! use flowsift_learn::{DesHbosParams, Matrix, OutlierDetector};
 //!
 //! // Two columns: an amount from 20 to 26, and an hour from 9 to 17.
 //! let usual = (0..500).flat_map(|i| [(20 + i % 4 + i % 7 / 2) as f32, (9 + i % 9) as f32]);
@@ -38,38 +41,52 @@
 #![warn(missing_docs)]
 
 mod boost;
+mod bulk;
 mod classifier;
 mod des_hbos;
 mod error;
 mod explanation;
 mod forest;
 mod hbos;
+mod isolation_forest;
 mod lanes;
 mod linear;
 mod matrix;
 pub mod metrics;
 mod naive_bayes;
 mod neighbours;
+mod ocsvm;
+mod outlier;
 mod pca;
 mod pca_forest;
+mod pca_outlier;
+mod proximity;
 mod scale;
+mod scaling;
 mod schema;
 mod simd;
 pub mod splits;
 mod svm;
 
 pub use boost::{Boost, BoostParams};
+pub use bulk::BulkParams;
 pub use classifier::{Classifier, Labelled, MOST_CLASSES, likeliest};
 pub use des_hbos::{DesHbos, DesHbosParams};
 pub use error::{Error, check_parameter, check_range};
 pub use explanation::Explanation;
 pub use forest::{Criterion, Forest, ForestParams};
 pub use hbos::{Hbos, HbosParams};
+pub use isolation_forest::{IsolationForest, IsolationForestParams};
 pub use linear::{LinearSvm, LinearSvmParams, Logistic, LogisticParams};
 pub use matrix::Matrix;
 pub use naive_bayes::{NaiveBayes, NaiveBayesParams};
 pub use neighbours::{Neighbour, Neighbours};
+pub use ocsvm::{Ocsvm, OcsvmParams};
+pub use outlier::OutlierDetector;
 pub use pca::{Pca, PcaParams};
 pub use pca_forest::{Components, PcaForest, PcaForestParams, Trial};
+pub use pca_outlier::{PcaOutlier, PcaOutlierParams};
+pub use proximity::{Knn, KnnDistance, KnnParams, Lof, LofParams};
 pub use scale::Standardiser;
+pub use scaling::{Categories, Scale, Scaling};
 pub use svm::{Svm, SvmParams};

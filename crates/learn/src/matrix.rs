@@ -5,8 +5,11 @@ use std::slice::ChunksExact;
 use rayon::prelude::*;
 
 use crate::Error;
+use crate::lanes::LANES;
 
 const LEAST_ROWS_PER_TASK: usize = 64;
+/// Enough to repay a thread's setting up of its buffers.
+const LEAST_BLOCKS_PER_TASK: usize = 2;
 
 /// A dense table of numbers, stored row by row. NaN and the infinities mean "missing".
 #[derive(Clone, Debug, PartialEq)]
@@ -72,6 +75,20 @@ impl Matrix {
             .with_min_len(LEAST_ROWS_PER_TASK)
             .for_each(|(row, out)| fill(row, out));
         Ok(mapped)
+    }
+
+    /// A score for each row, on all threads. `fill` is given buffers that it may use as it likes,
+    /// the values of up to [`LANES`] rows, and a zero for each of those rows.
+    pub(crate) fn score_blocks<Buffers>(
+        &self,
+        buffers: impl Fn() -> Buffers + Sync,
+        fill: impl Fn(&mut Buffers, &[f32], &mut [f64]) + Sync,
+    ) -> Vec<f64> {
+        let mut scores = vec![0.0; self.rows()];
+        (self.values().par_chunks(LANES * self.columns()).zip(scores.par_chunks_mut(LANES)))
+            .with_min_len(LEAST_BLOCKS_PER_TASK)
+            .for_each_init(&buffers, |buffers, (values, scores)| fill(buffers, values, scores));
+        scores
     }
 }
 

@@ -15,7 +15,7 @@
 //! # Ok::<(), flowsift_table::ReadError>(())
 //! ```
 //!
-//! A [`Frame`] holds columns in the form that models take.
+//! A [`Frame`] holds columns in the form that models take. [`RowRules`] pick rows out.
 //!
 //! A [`Writer`] writes CSV, JSON Lines or Parquet.
 //! A type becomes a row by handing its named values to [`Cells`]. That one definition gives the
@@ -45,8 +45,10 @@
 
 mod frame;
 mod read;
+mod rules;
 mod write;
 
 pub use frame::{Frame, Series, Words};
 pub use read::*;
+pub use rules::{Breach, Fact, RowRules, Rule, RuleError};
 pub use write::{Cells, Format, Layout, WriteError, Writer, push_number_then};

@@ -1,7 +1,6 @@
 //! The histogram-based outlier score.
 
 mod axis;
-mod blocks;
 mod counts;
 mod histogram;
 

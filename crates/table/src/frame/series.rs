@@ -3,7 +3,7 @@
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 
-use crate::{Column, Kind};
+use crate::{Cell, Column, Kind};
 
 #[derive(Clone, Debug)]
 pub enum Series {
@@ -28,6 +28,17 @@ impl Series {
             Self::Numbers(all) => all.get(row).is_some_and(|value| value.is_finite()),
             Self::Categories(all) => all.code(row).is_some(),
             Self::Times(all) => all.get(row).is_some_and(Option::is_some),
+        }
+    }
+
+    /// A time is written without a zone.
+    pub fn text(&self, row: usize) -> Option<String> {
+        match self {
+            Self::Numbers(all) => all.get(row).filter(|it| it.is_finite()).map(f32::to_string),
+            Self::Categories(all) => all.get(row).map(String::from),
+            Self::Times(all) => {
+                Some(Cell::Time((*all.get(row)?)?).to_string().trim_end_matches('Z').into())
+            }
         }
     }
 

@@ -28,6 +28,16 @@ pub enum WriteError {
     Parquet(ParquetError),
 }
 
+/// Keeps the kind, by which a closed pipe is known.
+impl From<WriteError> for io::Error {
+    fn from(error: WriteError) -> Self {
+        match error {
+            WriteError::Io(cause) => cause,
+            other => Self::other(other),
+        }
+    }
+}
+
 impl From<ParquetError> for WriteError {
     fn from(error: ParquetError) -> Self {
         match error {
