@@ -122,6 +122,13 @@ pub struct Category {
     pub usual: Vec<String>,
 }
 
+impl Reason {
+    /// For one cell of a table.
+    pub fn joined(reasons: &[Self]) -> String {
+        reasons.iter().map(|reason| &*reason.text).collect::<Vec<_>>().join(" | ")
+    }
+}
+
 /// One of an incident's flows, for formats that need exact addresses and ports.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ExampleFlow {

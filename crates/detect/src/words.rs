@@ -32,6 +32,17 @@ pub fn number(value: f64) -> String {
     }
 }
 
+/// With all its digits.
+pub fn exact_number(value: f64) -> String {
+    match value.to_string().split_once('.') {
+        Some((_, fraction)) if value.abs() >= 1e3 => {
+            format!("{}.{fraction}", number(value.trunc()))
+        }
+        Some(_) if value.abs() >= 1e-4 => value.to_string(),
+        _ => number(value),
+    }
+}
+
 /// Users' text, cut short for a sentence or a table.
 pub fn shortened(text: &str) -> String {
     match text.char_indices().nth(40) {

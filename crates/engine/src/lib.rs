@@ -4,6 +4,7 @@
 pub mod comparison;
 pub mod learning;
 mod limits;
+mod scan_rows;
 mod scan_with_model;
 
 use std::io::Write;
@@ -13,7 +14,8 @@ use flowsift_flow::{MeterSettings, SettingsError};
 use flowsift_ingest::{FlowColumns, Hints, Inputs, Inspection, Intake, read_flows};
 use flowsift_table::{Format, WriteError, Writer};
 pub use limits::Limit;
-pub use scan_with_model::{Findings, ModelFindings, RowScan, scan_purpose, scan_with_model};
+pub use scan_rows::{RowScan, Survey, scan_rows};
+pub use scan_with_model::{Findings, ModelFindings, scan_purpose, scan_with_model};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -25,6 +27,8 @@ pub enum Error {
     Output(#[from] WriteError),
     #[error(transparent)]
     Model(#[from] flowsift_detect::model::ModelError),
+    #[error("the model's rules: {0}")]
+    Rules(#[from] flowsift_table::RuleError),
     #[error(transparent)]
     Split(#[from] comparison::SplitError),
 }

@@ -1,16 +1,15 @@
 //! A scan in which a model judges every flow or row as well.
 
 use flowsift_detect::model::{
-    Budget, Data, Judgement, Model, News, RowIncident, Suspects, WindowValues, Windows,
-    row_incidents,
+    Budget, Data, Judgement, Model, News, Review, Suspects, WindowValues, Windows,
 };
 use flowsift_detect::{Detector, Policy};
 use flowsift_flow::{Flow, MeterSettings, Nanos, SECOND};
 use flowsift_ingest::{Inputs, Purpose, flow_features, read_flows, replay_flows};
 use flowsift_table::Frame;
 
-use crate::learning::{Account, Caution, Dataset, check_benign};
-use crate::{Error, Scan, limits};
+use crate::learning::{Caution, Dataset, check_benign};
+use crate::{Error, RowScan, Scan, limits, scan_rows};
 
 /// A flow may come this much later than its idle timeout, and still be put in its place.
 const SLACK: Nanos = 30 * SECOND;
@@ -21,14 +20,7 @@ const MOST_WAITING: usize = 500_000;
 pub enum Findings {
     Traffic(Box<Scan>),
     /// Of a table without addresses and times.
-    Rows(RowScan),
-}
-
-pub struct RowScan {
-    /// Best first.
-    pub incidents: Vec<RowIncident>,
-    pub account: Account,
-    pub budget: Option<Budget>,
+    Rows(Box<RowScan>),
 }
 
 /// What a model added to a scan.
@@ -43,16 +35,18 @@ pub fn scan_purpose(model: &Model) -> Purpose {
     if model.reading().is_of_flows { Purpose::Traffic } else { Purpose::Examples }
 }
 
+/// `review` applies where the incidents are rows.
 pub fn scan_with_model(
     model: &Model,
     inputs: Inputs,
     settings: MeterSettings,
     policy: &Policy,
+    review: Review,
 ) -> Result<Findings, Error> {
     check_benign(model, "a scan")?;
     match model.reading().is_of_flows {
         true => scan_flows(model, inputs, settings, policy).map(Box::new).map(Findings::Traffic),
-        false => scan_table(model, inputs, settings, policy),
+        false => scan_table(model, inputs, settings, policy, review),
     }
 }
 
@@ -160,18 +154,19 @@ fn scan_table(
     inputs: Inputs,
     settings: MeterSettings,
     policy: &Policy,
+    review: Review,
 ) -> Result<Findings, Error> {
     let files = inputs.count();
-    let mut dataset = Dataset::read_unlabelled(model, inputs, settings)?;
+    let mut dataset = Dataset::read_unlabelled(model, inputs, settings, true)?;
     let mut account = dataset.take_account();
     let (data, examples, budget) = (dataset.data(), &dataset.examples, model.budget());
     let flow =
         |row: usize| data.flows.get(row)?.as_ref().filter(|flow| flow.source.timing.has_start());
     let mut timed: Vec<_> =
         data.all_rows().into_iter().filter_map(|row| Some((row, flow(row)?))).collect();
-    if timed.is_empty() {
-        let incidents = row_incidents(model, &data, &examples.numbers)?;
-        return Ok(Findings::Rows(RowScan { incidents, account, budget }));
+    if timed.is_empty() || model.is_detector() {
+        let scan = scan_rows::with_model(model, &dataset, account, review)?;
+        return Ok(Findings::Rows(Box::new(scan)));
     }
 
     let mut detector = Detector::default();

@@ -1,5 +1,6 @@
 //! The command line. Its help comes from the comments here.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
@@ -8,9 +9,10 @@ use flowsift_flow::MeterSettings;
 use flowsift_table::Kind;
 
 use crate::learning::arguments::{
-    CalibrateArguments, CompareArguments, EvalArguments, PredictArguments, TrainArguments,
-    methods_help,
+    CalibrateArguments, CompareArguments, EvalArguments, FittingArguments, PredictArguments, ROWS,
+    RowArguments, TrainArguments, methods_help,
 };
+use crate::learning::values;
 use crate::reading::InputArguments;
 
 #[derive(Parser)]
@@ -26,12 +28,12 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Find, rank and explain the incidents in captures, flow logs and NetFlow
+    /// Find, rank and explain the incidents in captures, flow logs and NetFlow, or the unusual rows of any table
     #[command(after_help = "Exits with 0 on success, 2 on an error, and 1 only for --fail-on.")]
     Scan(ScanArguments),
     /// Turn captures, flow logs and NetFlow into a table of two-way flows
     Flows(FlowsArguments),
-    /// Learn a model from labelled rows or flows, or from normal ones alone
+    /// Learn a model from rows or flows, with labels or without
     #[command(after_help = methods_help())]
     Train(TrainArguments),
     /// Give each row or flow a class and a score
@@ -52,7 +54,7 @@ pub struct ScanArguments {
     #[command(flatten)]
     pub input: InputArguments,
 
-    /// What to write [default: json if FILE ends in .json or .jsonl, else text]
+    /// What to write; csv is for a table's rows [default: by FILE's ending, else text]
     #[arg(long, ignore_case = true)]
     pub format: Option<IncidentFormat>,
 
@@ -61,10 +63,14 @@ pub struct ScanArguments {
     pub output: Option<PathBuf>,
 
     /// Also hold the input against a model that `flowsift train` wrote
-    #[arg(long, value_name = "MODEL")]
+    #[arg(long, value_name = "MODEL", conflicts_with_all = ["method", "label", "ignore", "kinds", "set", "seed"])]
     pub model: Option<PathBuf>,
 
-    /// The lowest severity to list [default: medium for text, else low]
+    /// List the N highest incidents, or the N most unusual rows
+    #[arg(long, value_name = "N")]
+    pub top: Option<NonZeroUsize>,
+
+    /// The lowest severity to list [default: medium for traffic as text, else low]
     #[arg(long, value_name = "SEVERITY", ignore_case = true)]
     pub min_severity: Option<Level>,
 
@@ -83,6 +89,36 @@ pub struct ScanArguments {
     /// Read rules as for --allow from FILE, one a line
     #[arg(long, value_name = "FILE")]
     pub allow_list: Vec<PathBuf>,
+
+    /// List this share of the rows, such as 0.05 or 5% [default: 1%, and 10 rows at least]
+    #[arg(long, value_name = "SHARE", value_parser = values::contamination, conflicts_with = "top", help_heading = ROWS)]
+    pub contamination: Option<f64>,
+
+    /// How to find unusual rows: auto, or another detector that `flowsift train --help` lists
+    #[arg(long, value_name = "NAME", help_heading = ROWS)]
+    pub method: Option<String>,
+
+    /// A column of labels, which is then not scored [default: found by its name]
+    #[arg(long, value_name = "COLUMN", help_heading = ROWS)]
+    pub label: Option<String>,
+
+    #[command(flatten)]
+    pub rows: RowArguments,
+
+    #[command(flatten)]
+    pub fitting: FittingArguments,
+}
+
+impl ScanArguments {
+    /// Whether an option was given that has no meaning for traffic.
+    pub fn is_about_rows(&self) -> bool {
+        let (FittingArguments { ignore, kinds, set, .. }, rows) = (&self.fitting, &self.rows);
+        self.contamination.is_some()
+            || self.method.is_some()
+            || self.label.is_some()
+            || rows.rules.is_some()
+            || !(rows.id.is_empty() && ignore.is_empty() && kinds.is_empty() && set.is_empty())
+    }
 }
 
 #[derive(Args)]
@@ -152,6 +188,7 @@ pub enum IncidentFormat {
     Text,
     Json,
     Eve,
+    Csv,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

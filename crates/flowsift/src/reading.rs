@@ -1,8 +1,10 @@
 //! The arguments that say what to read, and how. Their help comes from the comments here.
 
-use std::path::PathBuf;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 use flowsift_detect::model::Model;
@@ -13,6 +15,8 @@ use jiff::tz::TimeZone;
 
 const READING: &str = "Reading (all found from the content, unless given)";
 const METERING: &str = "Making flows from packets and one-way records";
+
+const LONGEST_TEXT: u64 = 16_000_000;
 
 #[derive(Args)]
 pub struct InputArguments {
@@ -173,4 +177,15 @@ fn separator(text: &str) -> Result<u8> {
 
 fn time_zone(text: &str) -> Result<TimeZone, jiff::Error> {
     jiff::fmt::temporal::DateTimeParser::new().parse_time_zone(text)
+}
+
+/// A file of rules.
+pub fn read_text(path: &Path) -> Result<String> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(LONGEST_TEXT + 1).read_to_end(&mut bytes)?;
+    ensure!(
+        bytes.len() as u64 <= LONGEST_TEXT,
+        "is larger than the 16 MB that a list of rules may have"
+    );
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }

@@ -69,8 +69,8 @@ pub enum Problem {
     )]
     OtherKind { line: u64, column: String, value: String, expected: &'static str },
     #[error(
-        "is traffic, with none of a table's columns; a model for any traffic is trained with \
-        --features flows"
+        "is traffic, with none of a table's columns; leave out any option that is about rows, \
+        or train a model for any traffic with --features flows"
     )]
     NotATable,
     #[error(
@@ -91,6 +91,10 @@ pub enum Problem {
     /// In a file of labelling rules.
     #[error("{0}")]
     Rule(String),
+    #[error("does not suit the rules: {0}")]
+    RowRule(flowsift_table::RuleError),
+    #[error("is read as traffic, and rules are about a table's columns; give --features columns")]
+    RulesOnFlows,
 }
 
 impl Problem {

@@ -88,30 +88,38 @@ impl Inputs {
             seen: HashSet::new(),
             total_bytes: Some(0),
         };
-        let needs_flows = matches!(purpose, Purpose::Flows | Purpose::Traffic);
-        let (mut skipped, mut best, mut first_lack) = (Vec::new(), Worth::Nothing, None);
+        let (mut skipped, mut candidates) = (Vec::new(), Vec::new());
         for path in paths {
-            let candidates = match !source::is_stdin(path) && path.is_dir() {
+            let found = match !source::is_stdin(path) && path.is_dir() {
                 true => inputs.choose_in(path, &mut skipped)?,
                 false if inputs.seen.contains(&real_path(path)) => Vec::new(),
                 false => vec![inputs.look_at(path).map_err(|problem| Error::at(path, problem))?],
             };
-            for mut candidate in candidates {
-                best = best.max(candidate.input.worth);
-                let lack = candidate.input.lack.take_if(|_| needs_flows);
-                match lack.map(|problem| Error::at(&candidate.input.path, problem)) {
-                    // A table that was asked for by name is not passed over.
-                    Some(error) if !matches!(error.problem, Problem::NoFlows(_)) => {
-                        return Err(error);
-                    }
-                    Some(error) if candidate.input.worth == Worth::Nothing => {
-                        skipped.push(error.input.clone());
-                        first_lack = first_lack.or(Some(error));
-                    }
-                    lack => {
-                        first_lack = first_lack.or(lack);
-                        inputs.add(candidate)?;
-                    }
+            // Each is read once, however often it is named.
+            let is_new = |it: &Candidate| inputs.seen.insert(real_path(&it.input.path));
+            candidates.extend(found.into_iter().filter(is_new));
+        }
+        if purpose == Purpose::TrafficOrRows {
+            let is_plain =
+                |it: &Candidate| matches!(it.input.lack, Some(Problem::NoAddresses { .. }));
+            let are_plain = candidates.iter().all(is_plain) && inputs.options.map.is_empty();
+            inputs.purpose = if are_plain { Purpose::Examples } else { Purpose::Traffic };
+        }
+        let needs_flows = matches!(inputs.purpose, Purpose::Flows | Purpose::Traffic);
+        let (mut best, mut first_lack) = (Worth::Nothing, None);
+        for mut candidate in candidates {
+            best = best.max(candidate.input.worth);
+            let lack = candidate.input.lack.take_if(|_| needs_flows);
+            match lack.map(|problem| Error::at(&candidate.input.path, problem)) {
+                // A table that was asked for by name is not passed over.
+                Some(error) if !matches!(error.problem, Problem::NoFlows(_)) => return Err(error),
+                Some(error) if candidate.input.worth == Worth::Nothing => {
+                    skipped.push(error.input.clone());
+                    first_lack = first_lack.or(Some(error));
+                }
+                lack => {
+                    first_lack = first_lack.or(lack);
+                    inputs.add(candidate)?;
                 }
             }
         }
@@ -127,6 +135,11 @@ impl Inputs {
     /// The zone that the options give, by its name or as an offset.
     pub fn time_zone(&self) -> Option<String> {
         DateTimePrinter::new().time_zone_to_string(self.options.table.time_zone.as_ref()?).ok()
+    }
+
+    /// What they were opened for, or have turned out to be good for.
+    pub fn purpose(&self) -> Purpose {
+        self.purpose
     }
 
     /// For messages about them all.
@@ -222,7 +235,7 @@ impl Inputs {
         let best = found.iter().map(|candidate| candidate.input.worth).max();
         let takes_tables = match self.purpose {
             Purpose::Inspection => true,
-            Purpose::Examples => best == Some(Worth::Nothing),
+            Purpose::Examples | Purpose::TrafficOrRows => best == Some(Worth::Nothing),
             Purpose::Flows | Purpose::Traffic => false,
         };
         let is_wanted = |Candidate { input, .. }: &Candidate| match takes_tables {
@@ -262,9 +275,6 @@ impl Inputs {
 
     fn add(&mut self, candidate: Candidate) -> Result<(), Error> {
         let Candidate { mut input, size, is_capture, .. } = candidate;
-        if !self.seen.insert(real_path(&input.path)) {
-            return Ok(());
-        }
         self.total_bytes = self.total_bytes.zip(size).map(|(total, size)| total + size);
         if is_capture && let Content::Capture(source) = input.open(&self.options, None)? {
             let added = self.captures.add(input.path.clone(), source, size.is_some());

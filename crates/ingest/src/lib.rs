@@ -30,8 +30,8 @@ mod source;
 pub use columns::FlowColumns;
 pub use error::{Error, Problem, Warning};
 pub use examples::{
-    Examples, Features, Labelling, Labels, Rules, View, Wanted, class_key, flow_features,
-    read_examples,
+    Examples, Features, Identity, Labelling, Labels, Origin, Rules, View, Wanted, class_key,
+    flow_features, read_examples,
 };
 pub use flows::{read_flows, replay_flows};
 pub use inputs::Inputs;

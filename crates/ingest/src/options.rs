@@ -48,6 +48,8 @@ pub enum Purpose {
     Flows,
     /// Flows that have times.
     Traffic,
+    /// As `Traffic`, or as `Examples` where there are only tables without addresses.
+    TrafficOrRows,
     /// Rows to learn from or to score: flows, or else any table.
     Examples,
     /// Whatever can be read.

@@ -3,10 +3,10 @@
 use std::io::{self, Write};
 use std::net::IpAddr;
 
-use flowsift_detect::model::RowIncident;
+use flowsift_detect::model::{RowIdentity, RowIncident};
 use flowsift_detect::{Incident, Reason};
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use crate::{id, rounded, timestamp, write_line};
 
@@ -39,6 +39,9 @@ struct RowLine<'a> {
     severity: &'a str,
     score: f64,
     row: u64,
+    identifiers: Map<String, Value>,
+    file: &'a str,
+    line: u64,
     summary: &'a str,
     reasons: Vec<ReasonObject<'a>>,
 }
@@ -64,11 +67,29 @@ pub fn write_rows<'a>(
     incidents: impl IntoIterator<Item = &'a RowIncident>,
 ) -> io::Result<()> {
     incidents.into_iter().try_for_each(|incident| {
-        let RowIncident { rank, row, ref kind, ref summary, .. } = *incident;
+        let RowIncident { rank, ref kind, ref summary, .. } = *incident;
+        let RowIdentity { row, input: ref file, line, ref identifiers, .. } = incident.identity;
+        let identifiers =
+            identifiers.iter().map(|(name, value)| (name.clone(), json!(value))).collect();
         let (id, severity, score) =
             (id(incident.id), incident.severity.as_str(), rounded(incident.score));
         let reasons = incident.reasons.iter().map(reason).collect();
-        write_line(out, &RowLine { id, rank, kind, severity, score, row, summary, reasons })
+        write_line(
+            out,
+            &RowLine {
+                id,
+                rank,
+                kind,
+                severity,
+                score,
+                row,
+                identifiers,
+                file,
+                line,
+                summary,
+                reasons,
+            },
+        )
     })
 }
 

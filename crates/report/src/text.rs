@@ -16,10 +16,24 @@ const FAINT: &str = "2";
 pub struct Style {
     /// The lowest severity to show.
     pub shown: Severity,
+    /// The most incidents to list.
+    pub most: usize,
     pub colour: bool,
 }
 
 impl Style {
+    pub fn listed(self, scan: &Scan) -> impl Iterator<Item = &Incident> {
+        scan.assessment.incidents.iter().filter(move |it| it.severity >= self.shown).take(self.most)
+    }
+
+    /// The lines that follow the incidents.
+    pub fn closing(self, scan: &Scan) -> Vec<String> {
+        let beyond = Self { most: usize::MAX, ..self }.listed(scan).skip(self.most).count() as u64;
+        let beyond = (beyond > 0)
+            .then(|| format!("Not shown: {} beyond --top.", counted(beyond, "incident")));
+        beyond.into_iter().chain(summary::closing(scan, self.shown)).collect()
+    }
+
     pub(crate) fn paint(self, code: &str, text: &str) -> String {
         if self.colour {
             format!("\x1b[{code}m{}\x1b[0m", printable(text))
@@ -65,15 +79,13 @@ impl Style {
 
 pub fn write(out: &mut impl Write, scan: &Scan, style: Style) -> io::Result<()> {
     writeln!(out, "{}", style.paint(BOLD, &summary::verdict(scan)))?;
-    for story in stories(
-        scan.assessment.incidents.iter().filter(|incident| incident.severity >= style.shown),
-    ) {
+    for story in stories(style.listed(scan)) {
         let host = story[0].host.map_or("Several hosts".into(), |host| format!("Host {host}"));
         writeln!(out, "\n{}", style.paint(BOLD, &host))?;
         story.into_iter().try_for_each(|incident| write_incident(out, incident, style))?;
     }
     writeln!(out)?;
-    summary::closing(scan, style.shown).iter().try_for_each(|line| writeln!(out, "{line}"))
+    style.closing(scan).iter().try_for_each(|line| writeln!(out, "{line}"))
 }
 
 /// Hosts in the order of their best incidents, and each host's incidents in order of time.

@@ -1,9 +1,9 @@
 //! What models learn from, and what they judge.
 
 use flowsift_flow::Flow;
-use flowsift_table::Frame;
+use flowsift_table::{Breach, Frame};
 
-/// Each list has an item for each row of `features`, or is empty.
+/// Each list but the last has an item for each row of `features`, or is empty.
 #[derive(Clone, Copy)]
 pub struct Data<'a> {
     pub features: &'a Frame,
@@ -11,16 +11,23 @@ pub struct Data<'a> {
     pub windows: Option<&'a Frame>,
     pub flows: &'a [Option<Flow>],
     pub ports: &'a [Option<u16>],
+    /// The plain rules that fired, in order of their rows.
+    pub breaches: &'a [Breach],
 }
 
 impl<'a> Data<'a> {
     /// Features alone.
     pub fn of(features: &'a Frame) -> Self {
-        Self { features, windows: None, flows: &[], ports: &[] }
+        Self { features, windows: None, flows: &[], ports: &[], breaches: &[] }
     }
 
     pub fn all_rows(&self) -> Vec<usize> {
         (0..self.features.rows()).collect()
+    }
+
+    pub(super) fn breaches_of(&self, row: usize) -> &'a [Breach] {
+        let from = &self.breaches[self.breaches.partition_point(|breach| breach.row < row)..];
+        &from[..from.iter().take_while(|breach| breach.row == row).count()]
     }
 
     pub(super) fn flow(&self, row: usize) -> Option<&'a Flow> {

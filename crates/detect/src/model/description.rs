@@ -56,6 +56,8 @@ impl Model {
             Some(Learner::Svm(svm)) => description.kept_rows = svm.support_vectors(),
             _ => {}
         }
+        description.kept_rows +=
+            self.outliers.as_ref().map_or(0, |it| it.detector.get().held_rows());
         description
     }
 
@@ -64,12 +66,9 @@ impl Model {
         &self.settings
     }
 
-    /// How many rows the classifier learned from, where it took a sample of them.
+    /// How many rows the method learned from, where it took a sample of them.
     pub fn sampled_rows(&self) -> Option<usize> {
-        let Some(Learner::Svm(svm)) = &self.classifier else { return None };
-        let held_back = self.budget().map_or(0, |budget| budget.rows);
-        let offered = self.classes.rows.iter().sum::<u64>().saturating_sub(held_back);
-        Some(svm.training_rows()).filter(|&rows| (rows as u64) < offered)
+        self.sampled_rows
     }
 
     fn projection(&self, forest: &PcaForest) -> Projection {

@@ -1,6 +1,7 @@
 //! Why a model cannot be trained or used.
 
 use super::METHODS;
+use crate::words::list;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ModelError {
@@ -17,8 +18,9 @@ pub enum ModelError {
     #[error("no row has a label; to take all rows as normal, leave the labels out with --ignore")]
     NoLabelledRows,
     #[error(
-        "{0} needs labels, from --label, --label-folders or --label-rules; without them, the \
-        method auto learns what is normal"
+        "{0} needs labels, from --label, --label-folders or --label-rules; without them, \
+        there are auto, {names}",
+        names = METHODS.iter().filter(|it| it.is_detector()).map(|it| it.name).collect::<Vec<_>>().join(", ")
     )]
     NeedsLabels(&'static str),
     #[error(
@@ -41,4 +43,11 @@ pub enum ModelError {
         that; name them with --map, or train with --set windows=false"
     )]
     NeedsWindows,
+}
+
+impl ModelError {
+    pub fn lack_benign(purpose: &'static str, classes: &[String]) -> Self {
+        let names = classes.iter().take(5).map(|name| format!("'{name}'"));
+        Self::NeedsBenign { purpose, classes: list(names, classes.len() as u64) }
+    }
 }

@@ -1,9 +1,11 @@
 //! The one table of methods.
 
 use flowsift_learn::{
-    Boost, BoostParams, Classifier, Error, Forest, ForestParams, Labelled, LinearSvm,
-    LinearSvmParams, Logistic, LogisticParams, NaiveBayes, NaiveBayesParams, PcaForest,
-    PcaForestParams, Svm, SvmParams,
+    Boost, BoostParams, BulkParams, Classifier, DesHbos, DesHbosParams, Error, Forest,
+    ForestParams, Hbos, HbosParams, IsolationForest, IsolationForestParams, Knn, KnnParams,
+    Labelled, LinearSvm, LinearSvmParams, Lof, LofParams, Logistic, LogisticParams, Matrix,
+    NaiveBayes, NaiveBayesParams, Ocsvm, OcsvmParams, OutlierDetector, PcaForest, PcaForestParams,
+    PcaOutlier, PcaOutlierParams, Svm, SvmParams,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -18,59 +20,98 @@ pub struct Method {
     pub(super) params: fn(Map<String, Value>) -> serde_json::Result<Params>,
 }
 
-/// A method's name is also the tag of its classifier in the model file, so it never changes.
+#[derive(Clone, Debug, Serialize)]
+#[serde(untagged)]
+pub enum Params {
+    Classifier(ClassifierParams),
+    Detector(DetectorParams),
+}
+
+impl Params {
+    pub fn validate(&self) -> Result<(), Error> {
+        match self {
+            Self::Classifier(params) => params.validate(),
+            Self::Detector(params) => params.validate(),
+        }
+    }
+}
+
+/// A method's name is also its tag in the model file, so it never changes.
 macro_rules! methods {
-    ($($variant:ident($params:ty => $model:ty) = $name:literal, $about:literal;)*) => {
-        pub const METHODS: [Method; [$($name),*].len()] = [$(Method {
+    ($($family:ident: $all_params:ident + $input:ty => $fitted:ident as $role:ident {
+        $($variant:ident($params:ty => $model:ty) = $name:literal, $about:literal;)*
+    })*) => {
+        pub const METHODS: [Method; [$($($name),*),*].len()] = [$($(Method {
             name: $name,
             about: $about,
-            params: |given| with_defaults(given).map(Params::$variant),
-        }),*];
+            params: |given| with_defaults(given).map($all_params::$variant).map(Params::$family),
+        }),*),*];
 
-        #[derive(Clone, Debug, Serialize)]
-        #[serde(untagged)]
-        pub enum Params {
-            $($variant($params)),*
-        }
+        $(
+            #[derive(Clone, Debug, Serialize)]
+            #[serde(untagged)]
+            pub enum $all_params {
+                $($variant($params)),*
+            }
 
-        #[derive(Clone, Debug, Serialize, Deserialize)]
-        pub enum Learner {
-            $(#[serde(rename = $name)] $variant(Box<$model>)),*
-        }
+            #[derive(Clone, Debug, Serialize, Deserialize)]
+            pub enum $fitted {
+                $(#[serde(rename = $name)] $variant(Box<$model>)),*
+            }
 
-        impl Params {
-            pub fn validate(&self) -> Result<(), Error> {
-                match self {
-                    $(Self::$variant(params) => params.validate()),*
+            impl $all_params {
+                pub fn validate(&self) -> Result<(), Error> {
+                    match self {
+                        $(Self::$variant(params) => params.validate()),*
+                    }
+                }
+
+                pub fn fit(&self, input: &$input) -> Result<$fitted, Error> {
+                    match self {
+                        $(Self::$variant(params) => params.fit(input).map(Box::new).map($fitted::$variant)),*
+                    }
                 }
             }
 
-            pub fn fit(&self, labelled: &Labelled<'_>) -> Result<Learner, Error> {
-                match self {
-                    $(Self::$variant(params) => params.fit(labelled).map(Box::new).map(Learner::$variant)),*
+            impl $fitted {
+                pub fn get(&self) -> &dyn $role {
+                    match self {
+                        $(Self::$variant(model) => &**model),*
+                    }
                 }
             }
-        }
-
-        impl Learner {
-            pub fn classifier(&self) -> &dyn Classifier {
-                match self {
-                    $(Self::$variant(model) => &**model),*
-                }
-            }
-        }
+        )*
     };
 }
 
 methods! {
-    Auto(AutoParams => Staged) = "auto", "boosted trees for known attacks, and distance from normal rows for new ones";
-    PcaForest(PcaForestParams => PcaForest) = "pca-forest", "a random forest on principal components";
-    Forest(ForestParams => Forest) = "forest", "a random forest";
-    Boost(BoostParams => Boost) = "boost", "boosted trees";
-    Svm(SvmParams => Svm) = "svm", "a support vector machine with an RBF kernel";
-    LinearSvm(LinearSvmParams => LinearSvm) = "linear-svm", "a linear support vector machine";
-    NaiveBayes(NaiveBayesParams => NaiveBayes) = "naive-bayes", "Gaussian naive Bayes";
-    Logistic(LogisticParams => Logistic) = "logistic", "multinomial logistic regression";
+    Classifier: ClassifierParams + Labelled<'_> => Learner as Classifier {
+        Auto(AutoParams => Staged) = "auto", "boosted trees for known attacks, and distance from normal rows for new ones; bulk for a table without labels";
+        PcaForest(PcaForestParams => PcaForest) = "pca-forest", "a random forest on principal components";
+        Forest(ForestParams => Forest) = "forest", "a random forest";
+        Boost(BoostParams => Boost) = "boost", "boosted trees";
+        Svm(SvmParams => Svm) = "svm", "a support vector machine with an RBF kernel";
+        LinearSvm(LinearSvmParams => LinearSvm) = "linear-svm", "a linear support vector machine";
+        NaiveBayes(NaiveBayesParams => NaiveBayes) = "naive-bayes", "Gaussian naive Bayes";
+        Logistic(LogisticParams => Logistic) = "logistic", "multinomial logistic regression";
+    }
+    Detector: DetectorParams + Matrix => Detector as OutlierDetector {
+        Bulk(BulkParams => Knn) = "bulk", "distance from the bulk of the rows";
+        DesHbos(DesHbosParams => DesHbos) = "des-hbos", "the histogram detectors that suit each row best";
+        Hbos(HbosParams => Hbos) = "hbos", "a histogram for each column";
+        Knn(KnnParams => Knn) = "knn", "distance to the nearest rows";
+        Lof(LofParams => Lof) = "lof", "the local outlier factor";
+        Ocsvm(OcsvmParams => Ocsvm) = "ocsvm", "a one-class support vector machine";
+        Pca(PcaOutlierParams => PcaOutlier) = "pca", "distance from the principal components";
+        Iforest(IsolationForestParams => IsolationForest) = "iforest", "an isolation forest";
+    }
+}
+
+impl Method {
+    /// Whether it finds outliers, and never sees a label.
+    pub fn is_detector(&self) -> bool {
+        matches!((self.params)(Map::new()), Ok(Params::Detector(_)))
+    }
 }
 
 /// Whatever `T` has no field for is passed over.

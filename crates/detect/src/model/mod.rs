@@ -3,7 +3,7 @@
 //! A [`Recipe`] names a method and its settings. [`Model::train`] fits it to some rows of
 //! [`Data`], and the model then judges any rows with the same columns. It has up to three parts: a
 //! classifier, a measure of distance from normal rows, and an alarm that holds the two to a budget
-//! of false alarms.
+//! of false alarms. Or else it has one part, which finds outliers without labels.
 
 mod alarm;
 mod auto;
@@ -15,6 +15,8 @@ mod file;
 mod giveaway;
 mod methods;
 mod novelty;
+mod outliers;
+mod reasons;
 mod recipe;
 mod recollection;
 mod scoring;
@@ -37,11 +39,12 @@ pub use giveaway::{Giveaway, giveaways};
 use methods::Learner;
 pub use methods::{METHODS, Method};
 use novelty::Novelty;
+use outliers::Outliers;
 pub use recipe::Recipe;
 use recollection::Recollection;
 pub use recollection::Shortcut;
 pub use scoring::{Judgement, Judgements, Parts};
-pub use suspects::{News, RowIncident, Suspects, row_incidents};
+pub use suspects::{News, Review, RowIdentity, RowIncident, RowVerdict, Suspects};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Model {
@@ -57,6 +60,11 @@ pub struct Model {
     novelty: Option<Novelty>,
     alarm: Option<Alarm>,
     recollection: Recollection,
+    #[serde(default)]
+    outliers: Option<Outliers>,
+    /// How many rows the method learned from, where it took a sample of them.
+    #[serde(default)]
+    sampled_rows: Option<usize>,
 }
 
 /// How the training rows were read, so that new ones can be read the same way.
@@ -71,6 +79,12 @@ pub struct Reading {
     pub has_label_folders: bool,
     /// The classes that the user called benign.
     pub benign: Option<Vec<String>>,
+    /// The columns that tell rows apart.
+    #[serde(default)]
+    pub identifiers: Vec<String>,
+    /// The text of the plain rules.
+    #[serde(default)]
+    pub rules: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -87,6 +101,12 @@ pub struct Classes {
 }
 
 impl Classes {
+    /// For rows without labels.
+    fn all_normal(rows: usize) -> Self {
+        let (names, rows) = (vec!["normal".into()], vec![rows as u64]);
+        Self { names, rows, has_benign: true, is_binary: false, stranger: "outlier".into() }
+    }
+
     pub fn stranger_index(&self) -> u32 {
         self.names.len() as u32
     }
@@ -97,12 +117,41 @@ impl Classes {
 }
 
 impl Model {
+    /// It is not whole until it is given its parts.
+    fn untrained(recipe: &Recipe, reading: Reading, classes: Classes, encoder: Encoder) -> Self {
+        Self {
+            method: recipe.name().into(),
+            settings: recipe.settings(),
+            trained_by: env!("CARGO_PKG_VERSION").into(),
+            reading,
+            classes,
+            encoder,
+            classifier: None,
+            novelty: None,
+            alarm: None,
+            recollection: Recollection::default(),
+            outliers: None,
+            sampled_rows: None,
+        }
+    }
+
     pub fn method(&self) -> &str {
         &self.method
     }
 
     pub fn reading(&self) -> &Reading {
         &self.reading
+    }
+
+    /// For rows that are read from now on. `identifiers` are added, and `rules` replace any it has.
+    pub fn amend_reading(&mut self, identifiers: &[String], rules: Option<&str>) {
+        self.reading.identifiers.splice(..0, identifiers.iter().cloned());
+        self.reading.rules = rules.map(String::from).or(self.reading.rules.take());
+    }
+
+    /// Whether it was fitted to rows that may hold outliers, without their labels.
+    pub fn is_detector(&self) -> bool {
+        self.outliers.is_some()
     }
 
     pub fn classes(&self) -> &Classes {
@@ -120,7 +169,10 @@ impl Model {
     }
 
     pub fn budget(&self) -> Option<Budget> {
-        self.alarm.as_ref().map(Alarm::budget)
+        self.alarm
+            .as_ref()
+            .map(Alarm::budget)
+            .or(self.outliers.as_ref().map(|it| it.cutoff.budget()))
     }
 
     /// The columns that nearly all training rows had a value in, and no row of `data` has.
@@ -143,12 +195,13 @@ impl Model {
     fn is_whole(&self) -> bool {
         let (width, classes) = (self.encoder.width(), self.classes.names.len());
         let fits = |learner: &Learner| {
-            learner.classifier().columns() == width && learner.classifier().class_count() == classes
+            learner.get().columns() == width && learner.get().class_count() == classes
         };
         self.encoder.is_whole()
             && classes > 0
             && self.classes.rows.len() == classes
-            && (self.classifier.is_some() || self.novelty.is_some())
+            && (self.classifier.is_some() || self.novelty.is_some()) != self.is_detector()
+            && self.outliers.as_ref().is_none_or(|outliers| outliers.is_whole(width))
             && self.classifier.as_ref().is_none_or(fits)
             && self.novelty.as_ref().is_none_or(|novelty| novelty.is_whole(width))
             && self

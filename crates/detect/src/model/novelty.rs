@@ -110,17 +110,6 @@ impl Novelty {
     pub fn contributions(&self, rows: &Matrix) -> Result<Matrix, Error> {
         let scaled = self.scales.apply(rows)?;
         let nearest = self.normal.near(&scaled, self.neighbours, VISITS)?;
-        let mut shares = vec![0.0; scaled.values().len()];
-        let each_row = shares.chunks_mut(rows.columns()).zip(scaled.iter_rows());
-        for ((shares, row), own) in each_row.zip(nearest.chunks(self.neighbours)) {
-            for neighbour in own.iter().filter(|neighbour| neighbour.distance > 0.0) {
-                let other = self.normal.reference().row(neighbour.row as usize);
-                let weight = 1.0 / (neighbour.distance * own.len() as f32);
-                for ((share, value), other) in shares.iter_mut().zip(row).zip(other) {
-                    *share += (value - other).powi(2) * weight;
-                }
-            }
-        }
-        Matrix::new(rows.columns(), shares)
+        self.normal.contributions(&scaled, &nearest)
     }
 }

@@ -1,12 +1,15 @@
 //! A method with its settings.
 
+use flowsift_learn::Scale;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::methods::{Params, fields, with_defaults};
+use super::methods::{ClassifierParams, DetectorParams, Params, fields, with_defaults};
 use super::{METHODS, Method, ModelError};
 
 const SEED: &str = "seed";
+/// What `auto` is for a table without labels.
+const AUTO_DETECTOR: &str = "bulk";
 const AUTO_BUDGET: f64 = 0.01;
 
 #[derive(Clone, Debug)]
@@ -16,22 +19,25 @@ pub struct Recipe {
     pub seed: u64,
     /// All attacks are one class.
     pub is_binary: bool,
-    /// The share of normal rows that may raise an alarm. Only `auto` has one unless it is given.
+    /// The share of normal rows that may raise an alarm. Of the classifiers, only `auto` has one
+    /// unless it is given. For a detector, it is the share of the training rows that are outliers.
     pub false_alarms: Option<f64>,
 }
 
-/// The settings that every method has.
+/// The settings besides those of the method's algorithm.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Common {
     /// Whether to use each host's recent flows, where they are known. `auto` does by default.
     pub windows: Option<bool>,
-    /// How many of a column's commonest categories are told apart.
+    /// For classifiers: how many of a column's commonest categories are told apart.
     pub categories: u16,
+    /// For detectors.
+    pub scale: Option<Scale>,
 }
 
 impl Default for Common {
     fn default() -> Self {
-        Self { windows: None, categories: 100 }
+        Self { windows: None, categories: 100, scale: None }
     }
 }
 
@@ -91,13 +97,21 @@ impl Recipe {
 
     /// Each setting with its value, as [`set`](Self::set) takes it.
     pub fn settings(&self) -> Vec<(String, String)> {
-        let Ok((common, params)) = self.parts() else { return Vec::new() };
+        let Ok((mut common, params)) = self.parts() else { return Vec::new() };
+        let foreign = match &params {
+            Params::Classifier(_) => "scale",
+            Params::Detector(params) => {
+                common.scale.get_or_insert(params.usual_scale());
+                "categories"
+            }
+        };
         let shown = |(key, value): (String, Value)| match value {
             Value::Null => (key, "default".into()),
             Value::String(word) => (key, word),
             other => (key, other.to_string()),
         };
-        fields(&params).into_iter().chain(fields(&common)).map(shown).collect()
+        let common = fields(&common).into_iter().filter(|(key, _)| key != foreign);
+        fields(&params).into_iter().chain(common).map(shown).collect()
     }
 
     /// Whether it uses each host's recent flows, where they are known.
@@ -116,7 +130,37 @@ impl Recipe {
         Ok((with_defaults(given.clone())?, (self.method.params)(given)?))
     }
 
-    fn is_auto(&self) -> bool {
-        matches!(self.parts(), Ok((_, Params::Auto(_))))
+    /// Whether it finds outliers, and never sees a label.
+    pub fn is_detector(&self) -> bool {
+        self.method.is_detector()
+    }
+
+    /// With the detector that `auto` stands for in its place.
+    pub fn as_detector(&self) -> Result<Self, ModelError> {
+        if !self.is_auto() {
+            return self
+                .is_detector()
+                .then(|| self.clone())
+                .ok_or(ModelError::NeedsLabels(self.name()));
+        }
+        let mut recipe =
+            Self { method: Self::new(AUTO_DETECTOR)?.method, given: Map::new(), ..*self };
+        for (key, value) in &self.given {
+            recipe.set(key, &value.to_string())?;
+        }
+        Ok(recipe)
+    }
+
+    pub(super) fn without_labels(&self) -> Result<(Self, DetectorParams, Scale), ModelError> {
+        let recipe = self.as_detector()?;
+        let Ok((common, Params::Detector(params))) = recipe.parts() else {
+            return Err(ModelError::NeedsLabels(self.name()));
+        };
+        let scale = common.scale.unwrap_or(params.usual_scale());
+        Ok((recipe, params, scale))
+    }
+
+    pub(super) fn is_auto(&self) -> bool {
+        matches!(self.parts(), Ok((_, Params::Classifier(ClassifierParams::Auto(_)))))
     }
 }

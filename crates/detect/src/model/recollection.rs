@@ -45,7 +45,7 @@ impl Shortcut {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Recollection {
     /// The lowest fingerprints of the rows, in order, which makes a fair sample of them.
     rows: Vec<u64>,

@@ -1,17 +1,13 @@
-//! What a model makes of rows, and why.
+//! What a model makes of rows.
 
 use flowsift_learn::{Matrix, likeliest};
 use rayon::prelude::*;
 
 use super::features::Bound;
-use super::{Data, Model, ModelError};
-use crate::Reason;
+use super::{Data, Model, ModelError, Outliers};
 
 /// Bounds the memory for encoded rows, and keeps them in the cache.
 const CELLS_PER_CHUNK: usize = 1 << 20;
-const MOST_REASONS: usize = 3;
-/// A reason that weighs less than this share of the first is left out.
-const LEAST_WEIGHT: f64 = 0.1;
 /// For a classifier without a threshold, the chance of an attack that stands for certainty.
 const CERTAIN: f32 = 0.99;
 
@@ -31,7 +27,7 @@ pub struct Judgement {
 pub struct Parts {
     /// The classifier's chance that the row is not benign.
     pub attack: f32,
-    /// The mean distance to the nearest normal rows.
+    /// The mean distance to the nearest normal rows, or a detector's score in its own unit.
     pub distance: f32,
     /// For each of the two: minus the logarithm of the share of normal rows that score as high.
     pub surprises: [f32; 2],
@@ -66,9 +62,9 @@ fn attack_chance(shares: &[f32]) -> f32 {
 
 impl Model {
     pub fn judge(&self, data: &Data<'_>, rows: &[usize]) -> Result<Judgements, ModelError> {
-        let chunks = self.in_chunks(data, rows, |_, _, matrix| {
+        let chunks = self.in_chunks(data, rows, |_, first, matrix| {
             let raw = self.raw(matrix)?;
-            let judged: Vec<_> = (0..matrix.rows()).map(|row| self.judgement(&raw, row)).collect();
+            let judged = self.judgements(data, &rows[first..][..matrix.rows()], &raw);
             Ok((judged, raw.shares.filter(|_| !self.classes.has_benign)))
         })?;
         let shares = chunks
@@ -80,31 +76,29 @@ impl Model {
         Ok(Judgements { rows: chunks.into_iter().flat_map(|(judged, _)| judged).collect(), shares })
     }
 
-    /// The few columns that weigh most for each judgement, as [`judge`](Self::judge) gave it.
-    /// `aliases` are other names to call columns by.
-    pub fn explain(
+    /// From a detector's `scores` for these `rows`.
+    pub(super) fn judge_outliers(
         &self,
         data: &Data<'_>,
-        rows: &[(usize, Judgement)],
-        aliases: &[(String, String)],
-    ) -> Result<Vec<Vec<Reason>>, ModelError> {
-        let indices: Vec<usize> = rows.iter().map(|(row, _)| *row).collect();
-        let chunks = self.in_chunks(data, &indices, |bound, first, matrix| {
-            let rows = &rows[first..][..matrix.rows()];
-            let weights = self.weights(matrix, rows)?;
-            let explain = |((row, judgement), weights): (&(usize, Judgement), &Vec<f64>)| {
-                let mut order: Vec<usize> =
-                    (0..weights.len()).filter(|&at| weights[at] > 0.0).collect();
-                order.sort_by(|&one, &other| weights[other].total_cmp(&weights[one]));
-                let least = order.first().map_or(0.0, |&first| weights[first] * LEAST_WEIGHT);
-                let is_alarm = self.is_suspicious(judgement);
-                let chosen =
-                    order.into_iter().take(MOST_REASONS).filter(|&at| weights[at] >= least);
-                chosen.map(|at| bound.reason(at, *row, weights[at], is_alarm, aliases)).collect()
-            };
-            Ok(rows.iter().zip(&weights).map(explain).collect::<Vec<_>>())
-        })?;
-        Ok(chunks.into_iter().flatten().collect())
+        rows: &[usize],
+        scores: &[f32],
+    ) -> Vec<Judgement> {
+        self.judgements(data, rows, &Raw { shares: None, distances: Some(scores.to_vec()) })
+    }
+
+    fn judgements(&self, data: &Data<'_>, rows: &[usize], raw: &Raw) -> Vec<Judgement> {
+        let judge = |(place, &row): (usize, &usize)| {
+            let mut judgement = self.judgement(raw, place);
+            if self.classes.has_benign && !data.breaches_of(row).is_empty() {
+                // Above the threshold, and still in the model's order.
+                judgement.score = judgement.score.midpoint(1.0);
+                if judgement.class == 0 {
+                    judgement.class = self.classes.stranger_index();
+                }
+            }
+            judgement
+        };
+        rows.iter().enumerate().map(judge).collect()
     }
 
     /// Whether it is of an attack, or of a row unlike any class.
@@ -115,7 +109,7 @@ impl Model {
 
     pub(super) fn part_count(&self) -> usize {
         usize::from(self.classifier.is_some() && self.classes.has_benign)
-            + usize::from(self.novelty.is_some())
+            + usize::from(self.novelty.is_some() || self.is_detector())
     }
 
     /// For each part, its score for each row.
@@ -137,7 +131,7 @@ impl Model {
     }
 
     /// `work` is given where in `rows` a chunk begins, and the chunk encoded.
-    fn in_chunks<T: Send>(
+    pub(super) fn in_chunks<T: Send>(
         &self,
         data: &Data<'_>,
         rows: &[usize],
@@ -150,9 +144,9 @@ impl Model {
     }
 
     fn raw(&self, rows: &Matrix) -> Result<Raw, ModelError> {
-        let shares =
-            self.classifier.as_ref().map(|learner| learner.classifier().probabilities(rows));
+        let shares = self.classifier.as_ref().map(|learner| learner.get().probabilities(rows));
         let distances = self.novelty.as_ref().map(|novelty| novelty.distances(rows));
+        let distances = distances.or_else(|| Some(self.outliers.as_ref()?.scores(rows)));
         Ok(Raw { shares: shares.transpose()?, distances: distances.transpose()? })
     }
 
@@ -171,6 +165,11 @@ impl Model {
                 surprises: [f32::NAN; 2],
             },
         };
+        if let Some((Outliers { cutoff, .. }, distance)) = self.outliers.as_ref().zip(distance) {
+            let class = if cutoff.is_outlier(distance) { self.classes.stranger_index() } else { 0 };
+            let (score, is_certain) = (cutoff.score(distance), cutoff.is_beyond_all(distance));
+            return Judgement { class, score, is_certain, ..judgement };
+        }
         let Some(alarm) = &self.alarm else { return judgement };
 
         let mut sum = 0.0;
@@ -193,47 +192,5 @@ impl Model {
             judgement.score = alarm.score(sum);
         }
         judgement
-    }
-
-    /// For each row, how much each feature speaks for its judgement.
-    fn weights(
-        &self,
-        matrix: &Matrix,
-        rows: &[(usize, Judgement)],
-    ) -> Result<Vec<Vec<f64>>, ModelError> {
-        let stranger = self.classes.stranger_index();
-        let class = |(_, it): &(usize, Judgement)| it.class.min(stranger - 1);
-        let classes: Vec<u32> = rows.iter().map(class).collect();
-        let by_class =
-            self.classifier.as_ref().map(|it| it.classifier().contributions(matrix, &classes));
-        let by_class = by_class.transpose()?;
-        // Distance says why a row is odd, but not why it is of a class.
-        let needs_distance = |it: &Judgement| self.is_suspicious(it) || self.classifier.is_none();
-        let odd: Vec<usize> = (0..rows.len()).filter(|&row| needs_distance(&rows[row].1)).collect();
-        let by_distance =
-            self.novelty.as_ref().map(|it| it.contributions(&matrix.select(&odd))).transpose()?;
-
-        let weights = |(row, (_, judgement)): (usize, &(usize, Judgement))| {
-            let of_class = by_class.as_ref().map(|all| self.encoder.by_feature(all.row(row)));
-            let of_distance = by_distance.as_ref().zip(odd.binary_search(&row).ok());
-            let Some(of_distance) =
-                of_distance.map(|(all, at)| self.encoder.by_feature(all.row(at)))
-            else {
-                return of_class.unwrap_or_default();
-            };
-            // Each part's surprise is shared among the features that raised it.
-            let mut weights = vec![0.0; of_distance.len()];
-            for (part, surprise) in
-                [of_class, Some(of_distance)].iter().zip(judgement.parts.surprises)
-            {
-                let Some(part) = part.as_ref().filter(|_| surprise > 0.0) else { continue };
-                let total = part.iter().map(|it| it.max(0.0)).sum::<f64>().max(f64::MIN_POSITIVE);
-                for (weight, share) in weights.iter_mut().zip(part) {
-                    *weight += f64::from(surprise) * (share.max(0.0) / total);
-                }
-            }
-            weights
-        };
-        Ok(rows.iter().enumerate().map(weights).collect())
     }
 }

@@ -2,12 +2,12 @@
 
 use flowsift_learn::{Labelled, splits};
 
-use super::methods::{Learner, Params};
+use super::features::Form;
+use super::methods::{ClassifierParams, Learner, Params};
 use super::{
     Alarm, Classes, Data, Encoder, Model, ModelError, Novelty, Reading, Recipe, Recollection, Truth,
 };
 use crate::span::HOUR;
-use crate::words::list;
 
 /// One normal row in this many is kept from the model, to set its threshold on.
 const HELD_BACK_ONE_IN: usize = 5;
@@ -19,7 +19,8 @@ const MOST_KEPT_CELLS: usize = 25_000_000;
 const STRETCHES: [usize; 2] = [5, 50];
 
 impl Model {
-    /// Learns from these `rows` alone. Without labels, they are all taken as normal.
+    /// Learns from these `rows` alone. Without labels, traffic is all taken as normal, and a
+    /// table as holding some outliers.
     pub fn train(
         recipe: &Recipe,
         data: &Data<'_>,
@@ -27,13 +28,14 @@ impl Model {
         rows: &[usize],
         reading: Reading,
     ) -> Result<Self, ModelError> {
-        let (common, params) =
-            recipe.parts().map_err(|_| ModelError::NoMethod(recipe.name().into()))?;
+        let is_traffic = reading.is_of_flows || data.flows.iter().any(Option::is_some);
+        let has_lesson = truth.is_some() || is_traffic && recipe.is_auto();
+        let (common, params) = match recipe.parts() {
+            Ok((common, Params::Classifier(params))) if has_lesson => (common, params),
+            _ => return Self::train_outliers(recipe, data, rows, reading),
+        };
         recipe.false_alarms.map(Alarm::check).transpose()?;
-        let auto = if let Params::Auto(auto) = &params { Some(auto) } else { None };
-        if truth.is_none() && auto.is_none() {
-            return Err(ModelError::NeedsLabels(recipe.name()));
-        }
+        let auto = if let ClassifierParams::Auto(auto) = &params { Some(auto) } else { None };
         let (classes, labelled) = number_classes(truth, rows, recipe.is_binary)?;
         if recipe.false_alarms.is_some() && auto.is_none() && !classes.has_benign {
             return Err(classes.lack_benign("a budget of false alarms"));
@@ -54,7 +56,7 @@ impl Model {
         let (fitted, fitted_classes): (Vec<usize>, Vec<u32>) =
             labelled.iter().filter(|(row, _)| !classes.has_benign || is_free(row)).copied().unzip();
 
-        let encoder = Encoder::fit(data, &fitted, &normal, common.categories.into())?
+        let encoder = Encoder::fit(data, &fitted, &normal, Form::OneHot(common.categories.into()))?
             .of_flows(reading.is_of_flows);
         let matrix = encoder.bind(data)?.encode(&fitted)?;
         let examples = Labelled::new(&matrix, &fitted_classes, classes.names.len())?;
@@ -83,17 +85,18 @@ impl Model {
         let (kept_at_once, kept_later) = (encode(&kept_at_once)?, encode(&kept_later)?);
         let novelty = auto.map(|auto| Novelty::fit(&kept_at_once, auto.neighbours)).transpose()?;
 
+        let sampled_rows = match &classifier {
+            Some(Learner::Svm(svm)) => {
+                Some(svm.training_rows()).filter(|&rows| rows < fitted.len())
+            }
+            _ => None,
+        };
         let mut model = Self {
-            method: recipe.name().into(),
-            settings: recipe.settings(),
-            trained_by: env!("CARGO_PKG_VERSION").into(),
             recollection: Recollection::of(data, &labelled, classes.has_benign),
-            reading,
-            classes,
-            encoder,
             classifier,
             novelty,
-            alarm: None,
+            sampled_rows,
+            ..Self::untrained(recipe, reading, classes, encoder)
         };
         if let Some(false_alarms) = recipe.false_alarms {
             if held_back.is_empty() {
@@ -120,7 +123,12 @@ impl Model {
             return Err(ModelError::NoNormalRows);
         }
         let sample = splits::sample_of(normal, 4 * MOST_HELD_BACK, 0);
-        self.alarm = Some(Alarm::fit(&self.part_scores(data, &sample)?, false_alarms)?);
+        Alarm::check(false_alarms)?;
+        if self.is_detector() {
+            self.set_cutoff(data, &sample, false_alarms)?;
+        } else {
+            self.alarm = Some(Alarm::fit(&self.part_scores(data, &sample)?, false_alarms)?);
+        }
         self.recollection.add_normal(data, normal.iter().copied());
         Ok(())
     }
@@ -128,8 +136,7 @@ impl Model {
 
 impl Classes {
     pub fn lack_benign(&self, purpose: &'static str) -> ModelError {
-        let names = self.names.iter().take(5).map(|name| format!("'{name}'"));
-        ModelError::NeedsBenign { purpose, classes: list(names, self.names.len() as u64) }
+        ModelError::lack_benign(purpose, &self.names)
     }
 }
 
@@ -141,10 +148,11 @@ fn number_classes(
 ) -> Result<(Classes, Vec<(usize, u32)>), ModelError> {
     let has_benign = truth.is_none_or(|truth| rows.iter().any(|&row| truth.is_benign(row)));
     let merges = is_binary && has_benign;
+    let unlabelled = Classes::all_normal(0);
     let (names, stranger): (Vec<&str>, _) = match truth {
         _ if merges => (vec!["benign", "attack"], "attack"),
         Some(truth) => (truth.classes.iter().map(String::as_str).collect(), "unknown"),
-        None => (vec!["normal"], "outlier"),
+        None => (vec![unlabelled.name(0)], &*unlabelled.stranger),
     };
     let class = |row: usize| truth.map_or(Some(0), |truth| truth.class(row));
     let class = |row: usize| class(row).map(|class| if merges { class.min(1) } else { class });

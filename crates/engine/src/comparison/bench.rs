@@ -49,8 +49,10 @@ impl<'a> Bench<'a> {
         let predict_seconds = Some(start.elapsed().as_secs_f64());
         let classes: Vec<u32> = judged.rows.iter().map(|judgement| judgement.class).collect();
         let run = self.scheme.run(model, fold, self.labels, &classes, Some(&judged));
-        let promised =
-            model.budget().filter(|_| model.classes().has_benign).map(|budget| budget.promised);
+        let promised = model
+            .budget()
+            .filter(|_| model.classes().has_benign && !model.is_detector())
+            .map(|budget| budget.promised);
         self.add(name, false, Run { promised, fit_seconds, predict_seconds, ..run }).settings =
             model.settings().to_vec();
         self.cautions.extend(model.sampled_rows().map(|rows| Caution::Sampled { rows }));

@@ -8,7 +8,7 @@ mod outcome;
 
 use std::time::Instant;
 
-use flowsift_detect::model::{Model, Reading, Recipe};
+use flowsift_detect::model::{Model, ModelError, Reading, Recipe};
 use flowsift_flow::MeterSettings;
 use flowsift_ingest::{Features, Inputs, Labelling, Labels, Problem, Wanted};
 
@@ -88,8 +88,12 @@ pub fn compare(
 ) -> Result<Comparison, Error> {
     let mut methods = methods.to_vec();
     let mut drops_windows = false;
+    // A detector names no class.
+    let is_binary = trial.is_binary
+        || protocol.split == Split::Family
+        || methods.iter().any(|(_, recipe)| recipe.is_detector());
     for (_, recipe) in &mut methods {
-        recipe.is_binary = trial.is_binary || protocol.split == Split::Family;
+        recipe.is_binary = is_binary;
         if protocol.split.mixes_times()
             && recipe.uses_windows()
             && recipe.chosen_windows().is_none()
@@ -127,19 +131,21 @@ pub fn compare(
         training.examples.flows.iter().flatten().any(|flow| flow.source.timing.has_start());
     account.cautions.extend((drops_windows && has_times).then_some(Caution::WindowsLeftOut));
     let folds = protocol.folds(&training.examples, labels, test_labels, &mut account.cautions)?;
-    let is_binary = trial.is_binary
-        || protocol.split == Split::Family
-        || labels.has_benign && labels.classes.len() == 1;
+    if !labels.has_benign && methods.iter().any(|(_, recipe)| recipe.is_detector()) {
+        return Err(ModelError::lack_benign("measuring a detector", &labels.classes).into());
+    }
+    let is_binary = is_binary || labels.has_benign && labels.classes.len() == 1;
     let scheme = Scheme::new(test_labels, &labels.classes, labels.has_benign, is_binary);
     let mut bench = Bench::new(tested, test_labels, scheme, trial);
     let reading = training.reading(trial.settings, wanted);
     for (done, fold) in folds.iter().enumerate() {
-        let mut last = None;
+        let mut last: Option<Model> = None;
         for (place, (name, recipe)) in methods.iter().enumerate() {
             progress(name, done * methods.len() + place, folds.len() * methods.len());
             let (model, seconds) = fit(recipe, &training, fold, &reading)?;
             bench.test(name, &model, fold, Some(seconds))?;
-            last = Some(model);
+            // Only a classifier knows what the shortcuts would answer.
+            last = last.filter(|_| model.is_detector()).or(Some(model));
         }
         last.into_iter().for_each(|model| bench.test_shortcuts(&model, fold));
     }

@@ -5,6 +5,9 @@ use std::fmt;
 use flowsift_detect::model::{Budget, Giveaway, Model};
 use flowsift_detect::words::{count, counted, list, percent, rate, shortened};
 
+/// With fewer rows, a detector has little to go by.
+const FEWEST_TO_JUDGE: u64 = 30;
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Caution {
     Giveaways(Vec<Giveaway>),
@@ -26,7 +29,14 @@ pub enum Caution {
     /// Too small to be left out.
     SmallFamilies(Vec<String>),
     OneClass,
-    /// The classifier took no more than these.
+    FewRows {
+        rows: u64,
+    },
+    /// A table with addresses was scanned as plain rows.
+    MayBeFlows,
+    /// They were to be shown with each row.
+    NoIdentifiers(Vec<String>),
+    /// The method took no more than these.
     Sampled {
         rows: usize,
     },
@@ -52,7 +62,12 @@ pub enum Caution {
 
 impl Caution {
     pub(crate) fn about_budget(model: &Model) -> Option<Self> {
-        model.budget().filter(|budget| budget.promised > 1.2 * budget.asked).map(Self::FewHeldBack)
+        let budget = model.budget().filter(|_| !model.is_detector());
+        budget.filter(|budget| budget.promised > 1.2 * budget.asked).map(Self::FewHeldBack)
+    }
+
+    pub(crate) fn about_few_rows(rows: u64) -> Option<Self> {
+        (rows < FEWEST_TO_JUDGE).then_some(Self::FewRows { rows })
     }
 
     pub(crate) fn about_emptied(columns: Vec<String>) -> Option<Self> {
@@ -108,6 +123,16 @@ impl fmt::Display for Caution {
             Self::OneClass => write!(
                 f,
                 "the training rows have one class, so the model cannot tell classes apart"
+            ),
+            Self::FewRows { rows } => {
+                write!(f, "with only {}, it is hard to tell what is usual", counted(*rows, "row"))
+            }
+            Self::NoIdentifiers(names) => {
+                write!(f, "there is no column {} to show with each row", quoted(names))
+            }
+            Self::MayBeFlows => write!(
+                f,
+                "the table was scanned row by row; if it lists flows, name their columns with --map src_ip=COLUMN,dst_ip=COLUMN"
             ),
             Self::Sampled { rows } => write!(
                 f,

@@ -1,11 +1,15 @@
 //! Inputs in memory, in the form that models take.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use flowsift_detect::model::{Data, Model, Truth, Windows, giveaways};
 use flowsift_flow::MeterSettings;
 use flowsift_ingest::{
-    Examples, Features, Inputs, Intake, Labelling, Labels, View, Wanted, Warning, read_examples,
+    Examples, Features, Identity, Inputs, Intake, Labelling, Labels, View, Wanted, Warning,
+    is_same_name, read_examples,
 };
-use flowsift_table::Frame;
+use flowsift_table::{Frame, RowRules};
 
 use super::Caution;
 use crate::Error;
@@ -15,6 +19,7 @@ pub struct Dataset {
     pub(crate) windows: Option<Frame>,
     pub(super) time_zone: Option<String>,
     cautions: Vec<Caution>,
+    rules: Option<Arc<RowRules>>,
 }
 
 /// What a user should be told about a run.
@@ -26,6 +31,8 @@ pub struct Account {
     pub intakes: Vec<Intake>,
     pub warnings: Vec<Warning>,
     pub cautions: Vec<Caution>,
+    /// Each plain rule, and how many rows it fired on.
+    pub rules: Vec<(String, u64)>,
 }
 
 impl Dataset {
@@ -52,7 +59,7 @@ impl Dataset {
         let is_empty = examples.features.rows() == 0;
         let has_flows = with_windows && (is_empty || !examples.flows.is_empty());
         let windows = has_flows.then(|| Windows::of_all(&examples.flows)).flatten();
-        Ok(Self { examples, windows, time_zone, cautions })
+        Ok(Self { examples, windows, time_zone, cautions, rules: wanted.rules.clone() })
     }
 
     /// With the columns that `model` needs. Labels that are to be found are sought where its own were.
@@ -63,6 +70,14 @@ impl Dataset {
         labelling: Labelling,
         benign: Option<Vec<String>>,
     ) -> Result<Self, Error> {
+        Self::read_wanted(model, inputs, settings, &Self::wanted_by(model, labelling, benign)?)
+    }
+
+    fn wanted_by(
+        model: &Model,
+        labelling: Labelling,
+        benign: Option<Vec<String>>,
+    ) -> Result<Wanted, Error> {
         let reading = model.reading();
         let view = if reading.is_of_flows { View::Flows } else { View::Columns };
         let labelling = match labelling {
@@ -77,17 +92,26 @@ impl Dataset {
             other => other,
         };
         let features = Features::Known { view, columns: model.columns() };
-        let wanted = Wanted {
-            features,
-            labelling,
-            benign: benign.or(reading.benign.clone()),
-            group: None,
-            time: None,
-        };
-        let mut dataset = Self::read(inputs, settings, &wanted, model.uses_windows())?;
+        Ok(Wanted {
+            identity: Identity { named: reading.identifiers.clone(), keeps_found: false },
+            rules: reading.rules.as_deref().map(RowRules::parse).transpose()?.map(Arc::new),
+            ..Wanted::new(features, labelling, benign.or(reading.benign.clone()))
+        })
+    }
+
+    fn read_wanted(
+        model: &Model,
+        inputs: Inputs,
+        settings: MeterSettings,
+        wanted: &Wanted,
+    ) -> Result<Self, Error> {
+        let mut dataset = Self::read(inputs, settings, wanted, model.uses_windows())?;
         dataset.cautions.extend(Caution::about_emptied(model.emptied_columns(&dataset.data())));
-        let estranged =
-            if reading.is_of_flows { Vec::new() } else { model.estranged_columns(&dataset.data()) };
+        let estranged = if model.reading().is_of_flows {
+            Vec::new()
+        } else {
+            model.estranged_columns(&dataset.data())
+        };
         dataset.cautions.extend((!estranged.is_empty()).then_some(Caution::Estranged(estranged)));
         Ok(dataset)
     }
@@ -97,8 +121,14 @@ impl Dataset {
         model: &Model,
         inputs: Inputs,
         settings: MeterSettings,
+        finds_identifiers: bool,
     ) -> Result<Self, Error> {
-        let mut dataset = Self::read_for(model, inputs, settings, Labelling::Nothing, None)?;
+        let mut wanted = Self::wanted_by(model, Labelling::Nothing, None)?;
+        wanted.identity.keeps_found = finds_identifiers;
+        let mut dataset = Self::read_wanted(model, inputs, settings, &wanted)?;
+        let (mut lacking, found) = (wanted.identity.named, dataset.identifier_names());
+        lacking.retain(|name| !found.iter().any(|own| is_same_name(own, name)));
+        dataset.cautions.extend((!lacking.is_empty()).then_some(Caution::NoIdentifiers(lacking)));
         let data = dataset.data();
         let are_trained_on = model.keeps_normal_rows()
             && model.repeated_share(&data, &data.all_rows()) >= Some(0.99);
@@ -107,8 +137,8 @@ impl Dataset {
     }
 
     pub(crate) fn data(&self) -> Data<'_> {
-        let Examples { features, flows, ports, .. } = &self.examples;
-        Data { features, windows: self.windows.as_ref(), flows, ports }
+        let Examples { features, flows, ports, breaches, .. } = &self.examples;
+        Data { features, windows: self.windows.as_ref(), flows, ports, breaches }
     }
 
     pub(crate) fn truth(&self) -> Option<Truth<'_>> {
@@ -116,8 +146,18 @@ impl Dataset {
         Some(Truth { classes: &labels.classes, has_benign: labels.has_benign, rows: &labels.rows })
     }
 
+    pub(crate) fn identifier_names(&self) -> Vec<String> {
+        self.examples.identifiers.columns().iter().map(|(name, _)| name.clone()).collect()
+    }
+
     pub(crate) fn take_account(&mut self) -> Account {
+        let mut fired = BTreeMap::<usize, u64>::new();
+        self.examples.breaches.iter().for_each(|it| *fired.entry(it.rule.line).or_default() += 1);
+        let rules = self.rules.iter().flat_map(|rules| rules.rules());
         Account {
+            rules: rules
+                .map(|it| (it.text.clone(), fired.get(&it.line).copied().unwrap_or(0)))
+                .collect(),
             rows: self.examples.features.rows() as u64,
             intakes: std::mem::take(&mut self.examples.intakes),
             warnings: std::mem::take(&mut self.examples.warnings),

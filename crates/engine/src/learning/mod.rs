@@ -12,7 +12,7 @@ use crate::Error;
 pub use caution::Caution;
 pub use dataset::{Account, Dataset};
 pub(crate) use predict::part_cells;
-pub use predict::{Columns, Predicted, predict};
+pub use predict::{Columns, Predicted, identifier_heading, predict};
 
 /// With more of its rows seen in training, a threshold set on them comes out too low.
 const MOSTLY: f64 = 0.5;
@@ -23,6 +23,7 @@ pub fn train(
     wanted: &Wanted,
     recipe: &Recipe,
 ) -> Result<(Model, Account), Error> {
+    let wanted = &if recipe.is_detector() { wanted.without_labels() } else { wanted.clone() };
     let mut dataset = Dataset::read(inputs, settings, wanted, recipe.uses_windows())?;
     let mut account = dataset.take_account();
     let (data, truth) = (dataset.data(), dataset.truth());
@@ -33,6 +34,10 @@ pub fn train(
         &data.all_rows(),
         dataset.reading(settings, wanted),
     )?;
+
+    if wanted.rules.is_some() {
+        check_benign(&model, "--rules")?;
+    }
 
     let cautions = &mut account.cautions;
     cautions.extend(dataset.label_cautions());
@@ -45,6 +50,7 @@ pub fn train(
         .extend((model.classes().names.len() == 1 && !is_baseline).then_some(Caution::OneClass));
     cautions.extend(model.sampled_rows().map(|rows| Caution::Sampled { rows }));
     cautions.extend(Caution::about_budget(&model));
+    cautions.extend(Caution::about_few_rows(account.rows).filter(|_| model.is_detector()));
     Ok((model, account))
 }
 
@@ -80,9 +86,13 @@ impl Dataset {
             is_of_flows: self.examples.view == View::Flows,
             meter,
             time_zone: self.time_zone.clone(),
-            label_column: labels.and_then(|labels| labels.column.clone()),
+            label_column: labels
+                .and_then(|labels| labels.column.clone())
+                .or(wanted.hidden_label.clone()),
             has_label_folders: labels.is_some_and(|labels| labels.are_folders),
             benign: wanted.benign.clone(),
+            identifiers: self.identifier_names(),
+            rules: wanted.rules.as_ref().map(|rules| rules.text().into()),
         }
     }
 }

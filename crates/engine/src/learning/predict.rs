@@ -2,10 +2,11 @@
 
 use std::io::Write;
 
+use flowsift_detect::Reason;
 use flowsift_detect::model::{Judgement, Model, Parts};
 use flowsift_flow::{Flow, MeterSettings};
 use flowsift_ingest::Inputs;
-use flowsift_table::{Cells, Format, Layout, Writer};
+use flowsift_table::{Cells, Format, Layout, Series, Writer};
 
 use super::{Account, Dataset};
 use crate::Error;
@@ -29,7 +30,8 @@ pub struct Predicted {
 #[derive(Default)]
 struct Line<'a> {
     number: u64,
-    /// `None` for a row that was skipped.
+    /// Its place in the data. Like the judgement, it is `None` for a row that was skipped.
+    row: Option<usize>,
     judgement: Option<Judgement>,
     reasons: Option<String>,
     flow: Option<&'a Flow>,
@@ -40,6 +42,7 @@ struct Lines<'a> {
     columns: Columns,
     /// Flows that were made from packets are in no file that their number could point to.
     tells_flows: bool,
+    identifiers: Vec<(String, &'a Series)>,
 }
 
 impl<'a> Layout for Lines<'a> {
@@ -55,6 +58,9 @@ impl<'a> Layout for Lines<'a> {
         if self.columns.parts {
             part_cells(line.judgement.map(|it| it.parts), cells);
         }
+        for (name, series) in &self.identifiers {
+            cells.text(name, line.row.and_then(|row| series.text(row)).as_deref());
+        }
         if self.tells_flows {
             let (flow, ports) = (line.flow, line.flow.and_then(|flow| flow.ports));
             cells.time(
@@ -68,6 +74,24 @@ impl<'a> Layout for Lines<'a> {
             cells.number::<0>("proto", flow.and_then(|flow| flow.proto).map(u64::from));
         }
     }
+}
+
+/// Its name, unless one of our own columns has that.
+pub fn identifier_heading(name: &str) -> String {
+    const OURS: [&str; 10] = [
+        "row",
+        "prediction",
+        "score",
+        "reasons",
+        "distance",
+        "rank",
+        "kind",
+        "severity",
+        "file",
+        "line",
+    ];
+    let is_taken = OURS.iter().any(|ours| ours.eq_ignore_ascii_case(name));
+    if is_taken { format!("input_{name}") } else { name.into() }
 }
 
 pub(crate) fn part_cells(parts: Option<Parts>, cells: &mut impl Cells) {
@@ -89,12 +113,15 @@ pub fn predict(
     format: Format,
     out: impl Write + Send,
 ) -> Result<Predicted, Error> {
-    let mut dataset = Dataset::read_unlabelled(model, inputs, settings)?;
+    let mut dataset = Dataset::read_unlabelled(model, inputs, settings, model.is_detector())?;
     let account = dataset.take_account();
     let (data, examples) = (dataset.data(), &dataset.examples);
     // Before anything is written.
     model.judge(&data, &[])?;
-    let layout = Lines { model, columns, tells_flows: !account.intakes.is_empty() };
+    let identifiers = examples.identifiers.columns().iter();
+    let identifiers =
+        identifiers.map(|(name, series)| (identifier_heading(name), series)).collect();
+    let layout = Lines { model, columns, tells_flows: !account.intakes.is_empty(), identifiers };
     let mut writer = Writer::new(out, format, layout, &Line::default())?;
 
     let skipped =
@@ -106,15 +133,14 @@ pub fn predict(
             .reasons
             .then(|| model.explain(&data, &judged, &examples.aliases))
             .transpose()?;
-        let mut reasons = reasons.into_iter().flatten().map(|reasons| {
-            reasons.into_iter().map(|reason| reason.text).collect::<Vec<_>>().join(" | ")
-        });
+        let mut reasons = reasons.into_iter().flatten().map(|it| Reason::joined(&it));
         let mut lines = Vec::with_capacity(rows.len());
         for (row, judgement) in judged {
             let (number, flow) =
                 (examples.numbers[row], examples.flows.get(row).and_then(Option::as_ref));
             lines.extend(skipped(next..number));
-            lines.push(Line { number, judgement: Some(judgement), reasons: reasons.next(), flow });
+            let reasons = reasons.next();
+            lines.push(Line { number, row: Some(row), judgement: Some(judgement), reasons, flow });
             counts[judgement.class as usize] += 1;
             next = number + 1;
         }

@@ -13,11 +13,19 @@ use crate::reading::InputArguments;
 
 const LABELS: &str = "Labels (a column with a usual name, or folders beside one called benign or normal, unless given)";
 const LEARNING: &str = "Learning";
+pub const ROWS: &str = "Tables of anything but traffic";
 const SPLITTING: &str = "Splitting";
 
 pub fn methods_help() -> String {
-    let lines = METHODS.map(|method| format!("  {:<12} {}", method.name, method.about));
-    format!("Methods:\n{}", lines.join("\n"))
+    let lines = |are_detectors: bool| -> String {
+        let methods = METHODS.iter().filter(|method| method.is_detector() == are_detectors);
+        methods.map(|method| format!("\n  {:<12} {}", method.name, method.about)).collect()
+    };
+    format!(
+        "Methods:{}\n\nMethods that find outliers, and never see a label:{}",
+        lines(false),
+        lines(true)
+    )
 }
 
 #[derive(Args)]
@@ -54,6 +62,9 @@ pub struct PredictArguments {
     pub parts: bool,
 
     #[command(flatten)]
+    pub rows: RowArguments,
+
+    #[command(flatten)]
     pub input: InputArguments,
 }
 
@@ -78,7 +89,7 @@ pub struct EvalArguments {
 
 #[derive(Args)]
 pub struct CompareArguments {
-    /// What to compare, or all; each may have settings of its own, as in forest:trees=10:criterion=entropy
+    /// What to compare, or all (the classifiers), or detectors; each may have settings of its own, as in forest:trees=10:criterion=entropy
     #[arg(
         long,
         alias = "method",
@@ -132,7 +143,7 @@ pub struct CalibrateArguments {
     pub output: PathBuf,
 
     /// The share of normal rows that may raise an alarm, such as 0.1% [default: the model's]
-    #[arg(long, value_name = "SHARE", value_parser = values::small_share)]
+    #[arg(long, alias = "contamination", value_name = "SHARE", value_parser = values::small_share)]
     pub false_alarms: Option<f64>,
 
     #[command(flatten)]
@@ -181,6 +192,26 @@ pub struct LearningArguments {
     #[arg(long, value_name = "SHARE", value_parser = values::small_share, help_heading = LEARNING)]
     pub false_alarms: Option<f64>,
 
+    /// Learn without labels, and call this share of the rows outliers, such as 0.05 or 5% [default: 1% for detectors]
+    #[arg(long, value_name = "SHARE", value_parser = values::contamination, conflicts_with = "false_alarms", help_heading = LEARNING)]
+    pub contamination: Option<f64>,
+
+    /// What to learn from [default: flows for captures and logs, columns for other tables]
+    #[arg(long, value_name = "WHAT", ignore_case = true, help_heading = LEARNING)]
+    pub features: Option<FeatureSource>,
+
+    #[command(flatten)]
+    pub fitting: FittingArguments,
+
+    #[command(flatten)]
+    pub rows: RowArguments,
+
+    #[command(flatten)]
+    pub labels: LabelArguments,
+}
+
+#[derive(Args)]
+pub struct FittingArguments {
     /// Columns not to learn from
     #[arg(long, value_name = "COLUMN,..", value_delimiter = ',', help_heading = LEARNING)]
     pub ignore: Vec<String>,
@@ -189,10 +220,6 @@ pub struct LearningArguments {
     #[arg(long = "type", value_name = "COLUMN=TYPE,..", value_delimiter = ',', value_parser = crate::inspect::column_kind, help_heading = LEARNING)]
     pub kinds: Vec<(String, Kind)>,
 
-    /// What to learn from [default: flows for captures and logs, columns for other tables]
-    #[arg(long, value_name = "WHAT", ignore_case = true, help_heading = LEARNING)]
-    pub features: Option<FeatureSource>,
-
     /// Change a method's setting, such as trees=100; may be repeated
     #[arg(long, value_name = "KEY=VALUE", value_delimiter = ',', help_heading = LEARNING)]
     pub set: Vec<String>,
@@ -200,9 +227,17 @@ pub struct LearningArguments {
     /// Decides whatever is random; the same seed gives the same model
     #[arg(long, value_name = "N", default_value_t = 0, help_heading = LEARNING)]
     pub seed: u64,
+}
 
-    #[command(flatten)]
-    pub labels: LabelArguments,
+#[derive(Args)]
+pub struct RowArguments {
+    /// Columns to show with each row and never score, besides those that are found to be identifiers
+    #[arg(long, value_name = "COLUMN,..", value_delimiter = ',', help_heading = ROWS)]
+    pub id: Vec<String>,
+
+    /// Also flag rows by the plain rules in FILE, one a line, such as: amount > 5000
+    #[arg(long, value_name = "FILE", help_heading = ROWS)]
+    pub rules: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

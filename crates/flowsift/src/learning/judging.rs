@@ -36,7 +36,7 @@ pub fn compare(arguments: &CompareArguments) -> Result<()> {
         } else {
             Split::TestFile
         },
-        first_seed: learning.seed,
+        first_seed: learning.fitting.seed,
         seeds: arguments.seeds,
         folds: arguments.folds.map(usize::from),
         train_share: arguments.train_share,
@@ -71,10 +71,14 @@ pub fn compare(arguments: &CompareArguments) -> Result<()> {
 fn method_names(given: &[String]) -> Vec<String> {
     let mut names = Vec::new();
     for name in given.iter().map(|name| name.trim().to_lowercase()) {
-        let meant = if name == "all" {
-            METHODS.map(|method| method.name.into()).to_vec()
-        } else {
-            vec![name]
+        let family = |are_detectors: bool| {
+            let methods = METHODS.iter().filter(|method| method.is_detector() == are_detectors);
+            methods.map(|method| method.name.into()).collect()
+        };
+        let meant: Vec<String> = match &*name {
+            "all" => family(false),
+            "detectors" => family(true),
+            _ => vec![name],
         };
         names.extend(meant.into_iter().filter(|name| !names.contains(name)).collect::<Vec<_>>());
     }

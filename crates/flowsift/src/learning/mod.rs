@@ -2,7 +2,7 @@
 
 pub mod arguments;
 pub mod judging;
-mod values;
+pub mod values;
 
 use std::fs::File;
 use std::path::Path;
@@ -12,6 +12,7 @@ use flowsift_detect::model::Model;
 use flowsift_engine::learning::{self, Columns};
 use flowsift_ingest::{Inputs, Purpose};
 use flowsift_report::model as report;
+use flowsift_report::rows::fired;
 
 use crate::console;
 use crate::output::Output;
@@ -32,7 +33,7 @@ pub fn train(arguments: &TrainArguments) -> Result<()> {
     let (model, account) = console::with_progress(inputs, train)?;
     output.write_all(|out| model.write(out))?;
     console::account(&account);
-    report::trained(&model).iter().for_each(|line| console::say(line));
+    report::trained(&model).into_iter().chain(fired(&account)).for_each(|line| console::say(&line));
     Ok(())
 }
 
@@ -65,10 +66,12 @@ pub fn calibrate(arguments: &CalibrateArguments) -> Result<()> {
 }
 
 pub fn predict(arguments: &PredictArguments) -> Result<()> {
-    let PredictArguments { model: path, output, explain, parts, input } = arguments;
-    let (format, model) = (output.format()?, load(path)?);
+    let PredictArguments { model: path, output, explain, parts, rows, input } = arguments;
+    let (format, mut model) = (output.format()?, load(path)?);
+    rows.amend(&mut model)?;
     let mut inputs = input.open_for(&model, Purpose::Examples)?;
     inputs.protect(path);
+    rows.protect(&mut inputs);
     let (settings, columns) =
         (input.meter_settings(Some(&model)), Columns { reasons: *explain, parts: *parts });
     let written = output.write(inputs, |inputs, out| {
@@ -77,6 +80,7 @@ pub fn predict(arguments: &PredictArguments) -> Result<()> {
     if let Some(predicted) = written {
         console::account(&predicted.account);
         console::say(&report::predicted(&model, &predicted));
+        fired(&predicted.account).for_each(|line| console::say(&line));
     }
     Ok(())
 }

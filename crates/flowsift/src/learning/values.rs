@@ -1,13 +1,18 @@
 //! Arguments' values, and what the libraries are given for them.
 
+use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow, bail, ensure};
-use flowsift_detect::model::{ModelError, Recipe};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use flowsift_detect::model::{Model, ModelError, Recipe};
 use flowsift_engine::comparison::Split;
-use flowsift_ingest::{Features, Inputs, Labelling, Rules, View, Wanted};
+use flowsift_ingest::{Features, Identity, Inputs, Labelling, Rules, View, Wanted};
+use flowsift_table::RowRules;
 
-use super::arguments::{FeatureSource, LabelArguments, LearningArguments};
+use super::arguments::{
+    FeatureSource, FittingArguments, LabelArguments, LearningArguments, RowArguments,
+};
+use crate::reading::read_text;
 
 /// `0.15` or `15%`.
 pub fn share(text: &str) -> Result<f64> {
@@ -21,14 +26,26 @@ pub fn share(text: &str) -> Result<f64> {
 }
 
 pub fn small_share(text: &str) -> Result<f64> {
-    let share = share(text)?;
+    let share = contamination(text)?;
     ensure!(
         share < 0.1 || text.contains('%'),
         "write {text}% or {}%, whichever you mean",
         (share * 100.0) as f32
     );
+    Ok(share)
+}
+
+/// As PyOD takes it, so `0.1` is 10%.
+pub fn contamination(text: &str) -> Result<f64> {
+    let share = share(text)?;
     ensure!(share <= 0.5, "at most 50% can be allowed");
     Ok(share)
+}
+
+/// `method` with the name of the detector that it is or stands for, before any settings of its own.
+pub fn detector_name(method: &str) -> Result<String> {
+    let (name, settings) = method.split_at(method.find(':').unwrap_or(method.len()));
+    Ok(format!("{}{settings}", Recipe::new(name)?.as_detector()?.name()))
 }
 
 pub fn split(text: &str) -> Result<Split> {
@@ -64,17 +81,61 @@ impl LearningArguments {
             FeatureSource::Flows => View::Flows,
             FeatureSource::Columns => View::Columns,
         });
-        Ok(Wanted {
-            features: Features::Found {
-                view,
-                ignored: self.ignore.clone(),
-                kinds: self.kinds.clone(),
-            },
-            labelling: self.labels.labelling(inputs)?,
-            benign: self.labels.benign.clone(),
-            group: None,
-            time: None,
-        })
+        let labelling = self.labels.labelling(inputs)?;
+        let wanted =
+            Wanted::new(self.fitting.features(view), labelling, self.labels.benign.clone());
+        self.rows.add_to(wanted, inputs)
+    }
+
+    pub fn recipes(&self, methods: &[String]) -> Result<Vec<Recipe>> {
+        let meant = |method: &String| match self.contamination {
+            Some(_) => detector_name(method).unwrap_or_else(|_| method.clone()),
+            None => method.clone(),
+        };
+        let mut recipes = self.fitting.recipes(&methods.iter().map(meant).collect::<Vec<_>>())?;
+        for recipe in &mut recipes {
+            let contamination = self.contamination.filter(|_| recipe.is_detector());
+            recipe.is_binary = self.binary;
+            recipe.false_alarms = self.false_alarms.or(contamination).or(recipe.false_alarms);
+        }
+        ensure!(
+            self.contamination.is_none() || recipes.iter().any(Recipe::is_detector),
+            "--contamination is for methods that find outliers; a classifier takes --false-alarms"
+        );
+        Ok(recipes)
+    }
+}
+
+impl RowArguments {
+    fn read_rules(&self) -> Result<Option<RowRules>> {
+        let read = |path: &Path| Ok::<_, anyhow::Error>(RowRules::parse(&read_text(path)?)?);
+        let read = |path| read(path).with_context(|| path.display().to_string());
+        self.rules.as_deref().map(read).transpose()
+    }
+
+    pub fn add_to(&self, wanted: Wanted, inputs: &mut Inputs) -> Result<Wanted> {
+        self.protect(inputs);
+        let identity = Identity { named: self.id.clone(), keeps_found: true };
+        Ok(Wanted { identity, rules: self.read_rules()?.map(Arc::new), ..wanted })
+    }
+
+    pub fn amend(&self, model: &mut Model) -> Result<()> {
+        let rules = self.read_rules()?;
+        if rules.is_some() && !model.classes().has_benign {
+            return Err(model.classes().lack_benign("--rules").into());
+        }
+        model.amend_reading(&self.id, rules.as_ref().map(RowRules::text));
+        Ok(())
+    }
+
+    pub fn protect(&self, inputs: &mut Inputs) {
+        self.rules.iter().for_each(|path| inputs.protect(path));
+    }
+}
+
+impl FittingArguments {
+    pub fn features(&self, view: Option<View>) -> Features {
+        Features::Found { view, ignored: self.ignore.clone(), kinds: self.kinds.clone() }
     }
 
     /// Each of `methods` is a name, and any settings of its own after colons. A setting of `--set`
@@ -96,8 +157,7 @@ impl LearningArguments {
                 let (key, value) = key_and_value(setting)?;
                 recipe.set(key, value)?;
             }
-            (recipe.seed, recipe.is_binary) = (self.seed, self.binary);
-            recipe.false_alarms = self.false_alarms.or(recipe.false_alarms);
+            recipe.seed = self.seed;
         }
         Ok(recipes)
     }

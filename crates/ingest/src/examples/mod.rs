@@ -2,6 +2,7 @@
 
 mod flow_features;
 mod folders;
+mod identity;
 mod labels;
 mod row_flows;
 mod rules;
@@ -11,16 +12,19 @@ mod table_features;
 mod table_labels;
 mod traffic;
 
+use std::sync::Arc;
+
 use flowsift_flow::{Flow, MeterSettings, SettingsError};
-use flowsift_table::{Frame, Kind, Words};
+use flowsift_table::{Breach, Frame, Kind, RowRules, Words};
 
 use crate::content::Content;
 use crate::inputs::Input;
 use crate::log::is_same_name;
 use crate::schema::{Schema, Worth};
-use crate::{Error, Inputs, Intake, Problem, Warning, source};
+use crate::{Error, Inputs, Intake, Problem, Role, Warning, source};
 pub use flow_features::flow_features;
 use folders::Folders;
+pub use identity::{Identity, Origin};
 pub use labels::{Labelling, Labels, class_key};
 pub use rules::Rules;
 use shape::Shape;
@@ -52,10 +56,14 @@ pub struct Wanted {
     pub labelling: Labelling,
     /// The classes that mean benign, in place of the usual names.
     pub benign: Option<Vec<String>>,
+    /// The column that holds labels which are not to be read. It is no feature.
+    pub hidden_label: Option<String>,
     /// The column that tells groups of rows apart, or `file`. It is then no feature.
     pub group: Option<String>,
     /// The column that puts the rows in order of time. It is then no feature.
     pub time: Option<String>,
+    pub identity: Identity,
+    pub rules: Option<Arc<RowRules>>,
 }
 
 /// Each list has an item for each row of `features`, or is empty where no input has such a thing.
@@ -74,6 +82,14 @@ pub struct Examples {
     /// Each row's number, from 1. Rows that were skipped have numbers too.
     pub numbers: Vec<u64>,
     pub last_number: u64,
+    /// Without columns, in the view of flows.
+    pub identifiers: Frame,
+    /// For each table in turn, in the view of columns.
+    pub origins: Vec<Origin>,
+    /// The columns of the first table that are no features, and why.
+    pub left_out: Vec<(String, Role)>,
+    /// In order of their rows.
+    pub breaches: Vec<Breach>,
     /// Of the flows that were made from packets or one-way records, and so are no rows of a file.
     pub intakes: Vec<Intake>,
     pub warnings: Vec<Warning>,
@@ -95,6 +111,10 @@ struct Part {
     times: Vec<Option<i64>>,
     numbers: Vec<u64>,
     last_number: u64,
+    identifiers: Frame,
+    origins: Vec<Origin>,
+    left_out: Vec<(String, Role)>,
+    breaches: Vec<Breach>,
     intakes: Vec<Intake>,
     warnings: Vec<Warning>,
 }
@@ -119,6 +139,10 @@ impl Part {
         self.groups.append(&other.groups);
         self.numbers.extend(other.numbers.iter().map(|number| self.last_number + number));
         self.last_number += other.last_number;
+        self.identifiers.append(&other.identifiers);
+        self.origins.append(&mut other.origins);
+        let moved = |breach: Breach| Breach { row: rows[0] + breach.row, ..breach };
+        self.breaches.extend(other.breaches.into_iter().map(moved));
         self.intakes.append(&mut other.intakes);
         self.warnings.append(&mut other.warnings);
     }
@@ -145,6 +169,9 @@ pub fn read_examples<E: From<Error> + From<SettingsError> + Send>(
     warnings.append(&mut inputs.captures.warnings);
     let folders = Folders::of(&inputs);
     let (view, tables, has_label_column) = choose_tables(&mut inputs, wanted)?;
+    if wanted.rules.is_some() && view == View::Flows {
+        return Err(fail(Problem::RulesOnFlows).into());
+    }
     let labelling = match &wanted.labelling {
         Labelling::Found { or_folders, .. }
             if !has_label_column
@@ -196,29 +223,30 @@ pub fn read_examples<E: From<Error> + From<SettingsError> + Send>(
         all.features = flow_features::choose(&flows, wanted, &all.aliases).map_err(fail)?;
     }
     if let Features::Found { ignored, .. } = &wanted.features {
-        check_ignored(ignored, view, &all.names).map_err(fail)?;
+        check_known(ignored, view, &all.names).map_err(fail)?;
+        check_known(&wanted.identity.named, view, &all.names).map_err(fail)?;
     }
     if let Labelling::Rules(rules) = labelling {
         all.classes = rules.apply(&all.flows, &mut warnings).map_err(fail)?;
     }
     let labels = Labels::new(labelling, &all, wanted).map_err(fail)?;
-    let Part {
-        features, aliases, flows, ports, groups, times, numbers, last_number, intakes, ..
-    } = all;
-    let warnings = Warning::without_repeats(warnings);
     Ok(Examples {
         view,
-        features,
-        aliases,
-        flows,
-        ports,
+        features: all.features,
+        aliases: all.aliases,
+        flows: all.flows,
+        ports: all.ports,
         labels,
-        groups,
-        times,
-        numbers,
-        last_number,
-        intakes,
-        warnings,
+        groups: all.groups,
+        times: all.times,
+        numbers: all.numbers,
+        last_number: all.last_number,
+        identifiers: all.identifiers,
+        origins: all.origins,
+        left_out: all.left_out,
+        breaches: all.breaches,
+        intakes: all.intakes,
+        warnings: Warning::without_repeats(warnings),
     })
 }
 
@@ -262,12 +290,12 @@ fn choose_tables(inputs: &mut Inputs, wanted: &Wanted) -> Result<(View, Vec<Inpu
     }
 }
 
-fn check_ignored(ignored: &[String], view: View, names: &[String]) -> Result<(), Problem> {
+fn check_known(named: &[String], view: View, names: &[String]) -> Result<(), Problem> {
     let mut names = names.to_vec();
     if view == View::Flows {
         names.extend(flow_features::all_names());
     }
-    match ignored.iter().find(|name| !names.iter().any(|known| is_same_name(known, name))) {
+    match named.iter().find(|name| !names.iter().any(|known| is_same_name(known, name))) {
         Some(name) => {
             Err(Problem::NoColumn { name: name.clone(), columns: Problem::listed(&names) })
         }
@@ -275,7 +303,40 @@ fn check_ignored(ignored: &[String], view: View, names: &[String]) -> Result<(),
     }
 }
 
+impl Examples {
+    /// The input that a row of a table is from, and the line that it starts on.
+    pub fn origin(&self, mut row: usize) -> Option<(&str, u64)> {
+        self.origins.iter().find_map(|Origin { input, lines }| {
+            let line = lines.get(row).map(|line| (&**input, *line));
+            row = row.saturating_sub(lines.len());
+            line
+        })
+    }
+}
+
 impl Wanted {
+    /// These features and labels, and nothing besides.
+    pub fn new(features: Features, labelling: Labelling, benign: Option<Vec<String>>) -> Self {
+        let identity = Identity::default();
+        Self {
+            features,
+            labelling,
+            benign,
+            hidden_label: None,
+            group: None,
+            time: None,
+            identity,
+            rules: None,
+        }
+    }
+
+    /// The same, for a method that must not see the labels.
+    pub fn without_labels(&self) -> Self {
+        let hidden_label =
+            if let Labelling::Column(name) = &self.labelling { Some(name.clone()) } else { None };
+        Self { labelling: Labelling::Nothing, hidden_label, ..self.clone() }
+    }
+
     fn ignores(&self, column: &str) -> bool {
         matches!(&self.features, Features::Found { ignored, .. }
             if ignored.iter().any(|name| is_same_name(name, column)))

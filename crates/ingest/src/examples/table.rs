@@ -3,9 +3,11 @@
 use std::path::Path;
 
 use flowsift_flow::Flow;
-use flowsift_table::{Cell, Column, Frame, Kind, Reader, Table, Words};
+use flowsift_table::{Breach, Cell, Column, Frame, Kind, Reader, Table, Words};
+use jiff::tz::TimeZone;
 use rayon::prelude::*;
 
+use super::identity::{Origin, identifiers, widen_roles};
 use super::row_flows::{self, RowFlows};
 use super::table_features::{Choice, Precedent, series};
 use super::table_labels::{choose_label, likely_label, refined};
@@ -15,7 +17,7 @@ use crate::inputs::Input;
 use crate::inspect::Outline;
 use crate::log::{Field, column_name, find_column, required_column};
 use crate::schema::Schema;
-use crate::{Error, Hints, Inputs, Options, Problem, Warning, source};
+use crate::{Error, Hints, Inputs, Options, Problem, Role, Warning, source};
 
 pub fn read(
     input: &mut Input,
@@ -55,6 +57,9 @@ fn load(
     let mut outline = Outline::new(path, &reader, schema, options, &hints(&reader, wanted))?;
     // A rare word among the numbers of a label column is a class, and no slip of the pen.
     label.iter().for_each(|label| outline.plan.declare(label, Kind::Category));
+    for name in &wanted.identity.named {
+        outline.plan.declare(column_name(&reader, name), Kind::Category);
+    }
     precedent.declare(&reader, &mut outline.plan);
     let group = wanted.group.as_deref().map(|name| column_name(&reader, name).to_owned());
     group.iter().for_each(|group| outline.plan.declare(group, Kind::Category));
@@ -63,7 +68,10 @@ fn load(
 
     let (table, rows) = row_flows::load(reader, schema, &outline, options)?;
     let names: Vec<_> = table.profile.columns.iter().map(|column| column.name.clone()).collect();
-    let roles = outline.roles(&table.profile);
+    let mut roles = outline.roles(&table.profile);
+    let has_labels = !matches!(wanted.labelling, Labelling::Nothing)
+        && label.is_none_or(|label| !wanted.ignores(&label));
+    widen_roles(&names, &mut roles, wanted, has_labels);
     let Choice { chosen, late } = match view {
         View::Columns => precedent.choose(&table, &names, &roles, wanted)?,
         View::Flows => Choice::default(),
@@ -74,7 +82,7 @@ fn load(
     });
     warnings.extend(rows.warnings(&input, view)?);
     warnings.extend((!late.is_empty()).then(|| Warning::Remark {
-        input,
+        input: input.clone(),
         text: format!("left out columns that the first file lacks: {}", Problem::listed(&late)),
     }));
     // A row that is no flow has no features of one.
@@ -109,6 +117,29 @@ fn load(
         Some(coarse) => refined(&classes_in(coarse), &classes_in(&table.columns[place])),
         None => classes_in(&table.columns[place]),
     });
+    let is_feature = |place: usize| chosen.iter().any(|(_, own)| *own == place);
+    let is_shown = |place: usize| {
+        wanted.identity.keeps_found
+            && !has_labels
+            && matches!(roles[place], Role::Identifier | Role::Address | Role::Time)
+            && !is_feature(place)
+            && !wanted.ignores(&names[place])
+    };
+    let of_columns = match view {
+        View::Flows => Part::default(),
+        View::Columns => Part {
+            identifiers: identifiers(&table, wanted, &zone, is_shown),
+            origins: vec![Origin {
+                input,
+                lines: (0..numbers.len()).filter_map(|row| table.line(row)).collect(),
+            }],
+            left_out: (names.iter().cloned().zip(roles.iter().copied()))
+                .filter(|(_, role)| *role != Role::Feature)
+                .collect(),
+            breaches: breaches(&table, &names, wanted, &zone)?,
+            ..Part::default()
+        },
+    };
     Ok(Part {
         features,
         aliases: if view == View::Flows { aliases(&outline.fields, &names) } else { Vec::new() },
@@ -122,8 +153,22 @@ fn load(
         numbers,
         last_number,
         warnings,
-        ..Part::default()
+        ..of_columns
     })
+}
+
+fn breaches(
+    table: &Table,
+    names: &[String],
+    wanted: &Wanted,
+    zone: &TimeZone,
+) -> Result<Vec<Breach>, Problem> {
+    let Some(rules) = &wanted.rules else { return Ok(Vec::new()) };
+    let find = |name: &str| {
+        let found = find_column(names, name)?;
+        names.iter().position(|known| known == found)
+    };
+    rules.apply(table, zone, find).map_err(Problem::RowRule)
 }
 
 fn hints(reader: &Reader, wanted: &Wanted) -> Hints {
@@ -132,7 +177,7 @@ fn hints(reader: &Reader, wanted: &Wanted) -> Hints {
         Labelling::Found { preferred: Some(name), .. } => {
             find_column(reader.names(), name).cloned()
         }
-        _ => None,
+        _ => wanted.hidden_label.clone(),
     };
     match &wanted.features {
         Features::Found { kinds, .. } => Hints { label, kinds: kinds.clone() },
@@ -147,7 +192,7 @@ fn kept<T>(mut all: Vec<T>, is_kept: &[bool]) -> Vec<T> {
 }
 
 /// The cells of the rows that are kept, as `rename` spells them. It is given a gap as no text.
-fn words(column: &Column, is_kept: &[bool], rename: impl Fn(&str) -> String) -> Words {
+pub fn words(column: &Column, is_kept: &[bool], rename: impl Fn(&str) -> String) -> Words {
     let mut texts = Words::default();
     let mut push =
         |cell: Option<Cell<'_>>| texts.push(cell.map(|cell| cell.to_string()).as_deref());

@@ -10,6 +10,8 @@ use crate::schema::Schema;
 
 /// Fewer values than this may all differ by chance.
 const FEWEST_TO_TELL: usize = 50;
+/// In digits. Counts and sums of money are seldom all so long.
+const SHORTEST_CODE: usize = 6;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
@@ -117,18 +119,50 @@ fn is_repeat(column: &ColumnProfile, profile: &Profile) -> bool {
     first.is_some_and(|first| first.numbers == column.numbers && first.levels == column.levels)
 }
 
+fn ends_with_word(name: &str, words: &[&str]) -> bool {
+    let name = name.trim_end_matches(['.', ':']);
+    let last_word = name.rsplit(|c: char| !c.is_alphanumeric()).next().unwrap_or(name);
+    words.iter().any(|word| last_word.eq_ignore_ascii_case(word) || name.ends_with(word))
+}
+
+pub fn is_named_id(name: &str) -> bool {
+    ends_with_word(name, &["Id"]) || name.ends_with("ID") && name.contains(char::is_lowercase)
+}
+
+/// Such a column may also count things, so it takes many values to make it an identifier.
+fn is_named_number(name: &str) -> bool {
+    ends_with_word(name, &["No", "Nr", "Number", "#"])
+}
+
+/// Such a column may also hold sums of money, so it takes text or codes to make it an identifier.
+fn is_named_account(name: &str) -> bool {
+    ends_with_word(name, &["Ref", "Reference", "Account", "Acct", "Card", "Num", "Phone", "Ssn"])
+}
+
+/// Whether a column's first values are digits that name something, and so have to keep their
+/// leading zeros and last digits.
+pub fn holds_codes(reader: &Reader, name: &str) -> bool {
+    if !is_named_id(name) && !is_named_number(name) && !is_named_account(name) {
+        return false;
+    }
+    let mut texts: Vec<_> = reader.sample(name).iter().map(Cell::to_string).collect();
+    texts.retain(|text| !text.is_empty());
+    let differ = texts.iter().collect::<HashSet<_>>().len() * 2 > texts.len();
+    let are_long = texts.iter().all(|text| text.len() >= SHORTEST_CODE);
+    texts.iter().all(|text| text.bytes().all(|byte| byte.is_ascii_digit()))
+        && (is_named_id(name) || is_named_number(name) && differ || are_long)
+}
+
 fn is_identifier(column: &ColumnProfile, profile: &Profile, looks: &Looks) -> bool {
     let (name, rows) = (&column.name, profile.rows);
     // pandas writes its index first, under no name.
     let is_index = name == "column_1"
         && profile.column("column_2").is_none()
         && column.numbers.is_some_and(|all| all.is_whole);
-    let last_word = name.rsplit(|c: char| !c.is_alphanumeric()).next().unwrap_or(name);
-    let is_named_so =
-        ["id", "no", "nr", "number"].iter().any(|word| last_word.eq_ignore_ascii_case(word))
-            || ["Id", "No", "Number"].iter().any(|ending| name.ends_with(ending))
-            || name.ends_with("ID") && name.contains(char::is_lowercase)
-            || is_index;
+    let is_named_so = is_named_id(name)
+        || is_named_number(name)
+        || is_index
+        || is_named_account(name) && column.kind == Kind::Category;
     // An id with few values, such as that of a branch, is a category.
     let has_many_values = column.has_many_levels || column.levels.len() as u64 * 2 > rows;
     let counts_rows = column.numbers.is_some_and(|all| {

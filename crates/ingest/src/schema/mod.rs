@@ -19,7 +19,7 @@ use std::net::IpAddr;
 use std::path::Path;
 
 use flowsift_flow::{Flow, Nanos, Volume};
-use flowsift_table::{Container, DateOrder, Kind, Reader};
+use flowsift_table::{Cell, Container, DateOrder, Kind, Reader};
 
 use crate::Problem;
 use crate::entry::Entry;
@@ -169,7 +169,7 @@ impl Schema {
                     "; of Zeek's logs, give the conn log or the whole folder",
                 )),
             )
-        } else if reader.names().len() == 1 && reader.container() == Container::Delimited {
+        } else if is_prose(reader) {
             (Worth::Nothing, Some(Problem::Unrecognised("text without columns".into())))
         } else if let Some(field) = no_address.and_then(Field::name) {
             (
@@ -223,4 +223,12 @@ fn keep_ip_bytes(flow: &mut Flow, total_packets: Option<u64>) {
     let [lesser, greater] = sides;
     let counted = convert(lesser, total_packets.map(|total| total / 2));
     convert(greater, total_packets.map(|total| total.saturating_sub(counted)));
+}
+
+/// Any text can be read as one column. It is a table only if that holds numbers.
+fn is_prose(reader: &Reader) -> bool {
+    let ([name], Container::Delimited) = (reader.names(), reader.container()) else { return false };
+    let is_number = |cell: &Cell<'_>| cell.to_string().parse::<f64>().is_ok();
+    let cells = reader.sample(name);
+    cells.iter().filter(|cell| is_number(cell)).count() * 2 <= cells.len()
 }

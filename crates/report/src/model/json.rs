@@ -25,6 +25,8 @@ pub fn write(out: &mut impl Write, name: &str, model: &Model) -> io::Result<()> 
         "active_timeout": reading.meter.active_timeout,
         "time_zone": reading.time_zone,
         "label": reading.label_column,
+        "identifiers": reading.identifiers,
+        "rules": reading.rules,
         "false_alarms": model.budget(),
         "kept_rows": description.kept_rows,
         "classes": classes.names.iter().zip(&classes.rows).enumerate().map(class).collect::<Vec<_>>(),

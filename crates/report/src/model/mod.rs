@@ -30,6 +30,7 @@ pub fn trained(model: &Model) -> Vec<String> {
     let rows = counted(classes.rows.iter().sum(), unit(model));
     let features = counted(model.describe().features.len() as u64, "feature");
     let learned = match classes.has_benign && classes.names.len() == 1 {
+        true if model.is_detector() => "no labels were used".into(),
         true if model.classes().stranger == "outlier" => {
             "all taken as normal, as no labels were found".into()
         }
@@ -42,6 +43,7 @@ pub fn trained(model: &Model) -> Vec<String> {
         .reading()
         .label_column
         .as_ref()
+        .filter(|_| !model.is_detector())
         .map(|name| format!(", labelled by '{}'", short(name)));
     let first = format!(
         "Trained {} on {rows} with {features}{}: {learned}.",
@@ -55,8 +57,11 @@ pub fn trained(model: &Model) -> Vec<String> {
 }
 
 pub fn threshold(model: &Model) -> Option<String> {
-    let Budget { promised, rows, .. } = model.budget()?;
+    let Budget { asked, promised, rows } = model.budget()?;
     Some(match model.classes().has_benign {
+        true if model.is_detector() => {
+            format!("set to call {} of {} outliers", rate(asked), counted(rows, unit(model)))
+        }
         true => format!(
             "set for {} false alarms, on {}",
             rate(promised),

@@ -3,8 +3,9 @@
 use std::io::{self, Write};
 use std::iter::once;
 
-use flowsift_detect::model::{Description, METHODS, Model, Projection};
+use flowsift_detect::model::{Description, METHODS, Model, Projection, Recipe};
 use flowsift_detect::words::{count, counted, list, percent};
+use flowsift_table::RowRules;
 
 use crate::grid::{aligned, short, write_parts};
 use crate::inspection::kind_name;
@@ -20,9 +21,11 @@ pub fn write(out: &mut impl Write, name: &str, model: &Model) -> io::Result<()> 
 
 fn facts(name: &str, model: &Model, description: &Description<'_>) -> Vec<String> {
     let reading = model.reading();
+    let own = Recipe::new(model.method()).ok();
+    let detector = own.and_then(|it| it.as_detector().ok()).filter(|_| model.is_detector());
     let about = METHODS
         .iter()
-        .find(|method| method.name == model.method())
+        .find(|method| method.name == detector.as_ref().map_or(model.method(), |it| it.name()))
         .map_or("", |method| method.about);
     let settings: Vec<_> =
         model.settings().iter().map(|(key, value)| format!("{key}={value}")).collect();
@@ -48,6 +51,7 @@ fn facts(name: &str, model: &Model, description: &Description<'_>) -> Vec<String
             counted(it.trees as u64, "tree")
         )
     });
+    let rules = reading.rules.as_deref().and_then(|text| RowRules::parse(text).ok());
     let facts = [
         ("method", Some(format!("{}: {about}", model.method()))),
         ("settings", Some(settings.join(" "))),
@@ -56,6 +60,11 @@ fn facts(name: &str, model: &Model, description: &Description<'_>) -> Vec<String
         ("reads", Some(reads)),
         ("time zone", reading.time_zone.clone()),
         ("labels", labels.or(reading.has_label_folders.then(|| "folders".into()))),
+        ("shows", (!reading.identifiers.is_empty()).then(|| reading.identifiers.join(", "))),
+        (
+            "rules",
+            rules.map(|it| it.rules().iter().map(|it| &*it.text).collect::<Vec<_>>().join("; ")),
+        ),
         ("threshold", super::threshold(model)),
         ("holds", kept),
     ];

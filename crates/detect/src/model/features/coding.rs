@@ -1,32 +1,55 @@
 //! How one column becomes columns of numbers.
 
 use std::borrow::Cow;
+use std::cmp::Ordering;
 use std::collections::{BTreeMap, HashMap};
 
 use flowsift_flow::Nanos;
 use flowsift_table::{Kind, Series, Words};
 use serde::{Deserialize, Serialize};
 
+use super::calendar::Calendar;
 use crate::span::HOUR;
 
 /// This share of the normal rows lies below the usual range, and as many above.
 const UNUSUAL_SHARE: f64 = 0.05;
 /// Plenty for finding that range.
 const MOST_SAMPLED: usize = 20_000;
+/// As many as a detector has bins for, less one for unseen categories.
+const MOST_CODES: usize = 65_000;
+/// Fewer values than this may mostly differ by chance.
+const FEWEST_TO_TELL: usize = 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    /// For classifiers, with up to this many levels in a column.
+    OneHot(usize),
+    /// For detectors: a category is one code, and a time is what may be unusual about it.
+    Codes,
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Coding {
     /// As it is. The usual range is missing where no normal row had a value.
-    Number { usual: Option<[f32; 2]> },
+    Number {
+        usual: Option<[f32; 2]>,
+    },
     /// A column of 0 or 1 for each level, and one for all others. A gap is 0 in all.
-    Category { levels: Vec<Level>, is_cased: bool },
+    Category {
+        levels: Vec<Level>,
+        is_cased: bool,
+        /// It is one column instead, which holds the level's place.
+        #[serde(default)]
+        is_coded: bool,
+    },
     /// The hour and the day of the week. The date itself would only say which rows are newer.
     Time {
         usual_hours: Option<[f32; 2]>,
         /// With less than a week of training rows, the other days would all seem new.
         has_weekday: bool,
     },
+    Calendar(Calendar),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -39,27 +62,29 @@ pub struct Level {
 pub enum Source<'a> {
     Numbers(&'a [f32]),
     /// With the place of each of its own levels.
-    Categories(&'a Words, Vec<usize>),
-    Times(&'a [Option<Nanos>]),
+    Categories {
+        words: &'a Words,
+        places: Vec<usize>,
+        is_coded: bool,
+    },
+    Times(&'a [Option<Nanos>], Option<&'a Calendar>),
 }
 
 impl Coding {
-    /// `None` for times within one day, whose hours only say which rows came first.
-    pub fn fit(
-        series: &Series,
-        rows: &[usize],
-        normal: &[usize],
-        most_levels: usize,
-    ) -> Option<Self> {
+    /// `None` for times within one day, whose hours only say which rows came first; and, as codes,
+    /// for text that mostly differs from row to row.
+    pub fn fit(series: &Series, rows: &[usize], normal: &[usize], form: Form) -> Option<Self> {
         Some(match series {
-            Series::Numbers(all) => {
-                Self::Number { usual: usual_range(normal, |row| all.get(row).copied()) }
-            }
-            Series::Categories(words) => categories(words, rows, normal, most_levels),
+            Series::Numbers(all) => Self::Number {
+                usual: usual_range(sample(normal, |row| all.get(row).copied()), f32::total_cmp),
+            },
+            Series::Categories(words) => categories(words, rows, normal, form)?,
+            Series::Times(all) if form == Form::Codes => Self::Calendar(Calendar::fit(all, rows)?),
             Series::Times(all) => {
                 let times = || rows.iter().filter_map(|&row| all.get(row).copied()?);
                 let days = times().max()?.saturating_sub(times().min()?) / (24 * HOUR);
-                let usual_hours = usual_range(normal, |row| all.get(row).copied()?.map(hour));
+                let hours = sample(normal, |row| all.get(row).copied()?.map(hour));
+                let usual_hours = usual_range(hours, f32::total_cmp);
                 (days >= 1).then_some(Self::Time { usual_hours, has_weekday: days >= 7 })?
             }
         })
@@ -69,13 +94,14 @@ impl Coding {
         match self {
             Self::Number { .. } => Kind::Number,
             Self::Category { .. } => Kind::Category,
-            Self::Time { .. } => Kind::Time,
+            Self::Time { .. } | Self::Calendar(_) => Kind::Time,
         }
     }
 
     pub fn width(&self) -> usize {
         match self {
-            Self::Number { .. } => 1,
+            Self::Number { .. } | Self::Category { is_coded: true, .. } => 1,
+            Self::Calendar(_) => Calendar::PARTS.len(),
             Self::Category { levels, .. } => levels.len() + 1,
             Self::Time { has_weekday, .. } => 1 + usize::from(*has_weekday),
         }
@@ -83,24 +109,32 @@ impl Coding {
 
     pub fn column_names(&self, name: &str) -> Vec<String> {
         match self {
-            Self::Number { .. } => vec![name.into()],
+            Self::Number { .. } | Self::Category { is_coded: true, .. } => vec![name.into()],
             Self::Category { levels, .. } => {
                 let texts = levels.iter().map(|level| &*level.text).chain(["(other)"]);
                 texts.map(|text| format!("{name}={text}")).collect()
             }
-            Self::Time { .. } => ["hour", "weekday"][..self.width()]
+            Self::Time { .. } | Self::Calendar(_) => Calendar::PARTS[..self.width()]
                 .iter()
                 .map(|part| format!("{name} ({part})"))
                 .collect(),
         }
     }
 
+    pub fn are_categories(&self) -> Vec<bool> {
+        match self {
+            Self::Calendar(_) => Calendar::ARE_CATEGORIES.into(),
+            _ => vec![matches!(self, Self::Category { is_coded: true, .. }); self.width()],
+        }
+    }
+
     /// `None` if the column is of another kind.
-    pub fn bind<'a>(&self, series: &'a Series) -> Option<Source<'a>> {
+    pub fn bind<'a>(&'a self, series: &'a Series) -> Option<Source<'a>> {
         match (self, series) {
             (Self::Number { .. }, Series::Numbers(all)) => Some(Source::Numbers(all)),
-            (Self::Time { .. }, Series::Times(all)) => Some(Source::Times(all)),
-            (Self::Category { levels, is_cased }, Series::Categories(words)) => {
+            (Self::Time { .. }, Series::Times(all)) => Some(Source::Times(all, None)),
+            (Self::Calendar(it), Series::Times(all)) => Some(Source::Times(all, Some(it))),
+            (Self::Category { levels, is_cased, is_coded }, Series::Categories(words)) => {
                 let known: HashMap<_, _> =
                     levels.iter().map(|it| folded(&it.text, *is_cased)).zip(0..).collect();
                 let alike: HashMap<_, _> = (0..levels.len())
@@ -112,7 +146,8 @@ impl Coding {
                         known.get(&folded(text, *is_cased)).or_else(|| alike.get(&meaning(text)?));
                     place.copied().unwrap_or(levels.len())
                 };
-                Some(Source::Categories(words, words.levels().map(place).collect()))
+                let places = words.levels().map(place).collect();
+                Some(Source::Categories { words, places, is_coded: *is_coded })
             }
             _ => None,
         }
@@ -133,10 +168,17 @@ impl Source<'_> {
             Self::Numbers(all) => rows.for_each(|(row, cells)| {
                 cells[0] = all.get(row).copied().filter(|it| it.is_finite()).unwrap_or(gap[0]);
             }),
-            Self::Categories(words, places) => rows.for_each(|(row, cells)| {
+            Self::Categories { words, places, is_coded: true } => rows.for_each(|(row, cells)| {
+                cells[0] = words.code(row).map_or(f32::NAN, |code| places[code as usize] as f32);
+            }),
+            Self::Categories { words, places, .. } => rows.for_each(|(row, cells)| {
                 words.code(row).into_iter().for_each(|code| cells[places[code as usize]] = 1.0);
             }),
-            Self::Times(all) => rows.for_each(|(row, cells)| {
+            Self::Times(all, Some(calendar)) => rows.for_each(|(row, cells)| {
+                let time = all.get(row).copied().flatten();
+                cells.copy_from_slice(&time.map_or([f32::NAN; 3], |time| calendar.cells(time)));
+            }),
+            Self::Times(all, None) => rows.for_each(|(row, cells)| {
                 let both = all
                     .get(row)
                     .copied()
@@ -158,34 +200,41 @@ pub fn weekday(time: Nanos) -> usize {
     (time.div_euclid(24 * HOUR) + 3).rem_euclid(7) as usize
 }
 
-fn sorted_sample(rows: &[usize], value: impl Fn(usize) -> Option<f32>) -> Vec<f32> {
-    let sample = rows.iter().step_by(rows.len().div_ceil(MOST_SAMPLED).max(1));
-    let mut values: Vec<f32> =
-        sample.filter_map(|&row| value(row)).filter(|it| it.is_finite()).collect();
-    values.sort_unstable_by(f32::total_cmp);
-    values
+pub fn sampled(rows: &[usize]) -> impl Iterator<Item = usize> {
+    rows.iter().copied().step_by(rows.len().div_ceil(MOST_SAMPLED).max(1))
+}
+
+fn sample(rows: &[usize], value: impl Fn(usize) -> Option<f32>) -> Vec<f32> {
+    sampled(rows).filter_map(value).filter(|it| it.is_finite()).collect()
 }
 
 /// The median of each cell that a column of numbers or times makes.
 pub fn typical(series: &Series, normal: &[usize]) -> Vec<f32> {
     let samples = match series {
-        Series::Numbers(all) => vec![sorted_sample(normal, |row| all.get(row).copied())],
+        Series::Numbers(all) => vec![sample(normal, |row| all.get(row).copied())],
         Series::Categories(_) => Vec::new(),
         Series::Times(all) => [hour, |time| weekday(time) as f32]
-            .map(|part| sorted_sample(normal, |row| all.get(row).copied()?.map(part)))
+            .map(|part| sample(normal, |row| all.get(row).copied()?.map(part)))
             .into(),
     };
-    samples.iter().filter_map(|sample| sample.get(sample.len() / 2).copied()).collect()
+    let median = |mut sample: Vec<f32>| {
+        let middle = sample.len() / 2;
+        (middle < sample.len()).then(|| *sample.select_nth_unstable_by(middle, f32::total_cmp).1)
+    };
+    samples.into_iter().filter_map(median).collect()
 }
 
-fn usual_range(normal: &[usize], value: impl Fn(usize) -> Option<f32>) -> Option<[f32; 2]> {
-    let values = sorted_sample(normal, value);
+pub fn usual_range<T: Copy>(
+    mut values: Vec<T>,
+    order: impl Fn(&T, &T) -> Ordering,
+) -> Option<[T; 2]> {
     let outside = (values.len() as f64 * UNUSUAL_SHARE) as usize;
-    Some([*values.get(outside)?, values[values.len() - 1 - outside]])
+    let places = [outside, values.len().checked_sub(1 + outside)?];
+    Some(places.map(|place| *values.select_nth_unstable_by(place, &order).1))
 }
 
 /// The commonest levels come first.
-fn categories(words: &Words, rows: &[usize], normal: &[usize], most: usize) -> Coding {
+fn categories(words: &Words, rows: &[usize], normal: &[usize], form: Form) -> Option<Coding> {
     let count = |rows: &[usize]| {
         let mut counts = vec![0_usize; words.levels().len()];
         rows.iter().filter_map(|&row| words.code(row)).for_each(|code| counts[code as usize] += 1);
@@ -193,6 +242,14 @@ fn categories(words: &Words, rows: &[usize], normal: &[usize], most: usize) -> C
     };
     let counts = count(rows).into_iter().zip(count(normal));
     let seen: Vec<_> = words.levels().zip(counts).filter(|(_, (rows, _))| *rows > 0).collect();
+    let (most, filled) = match form {
+        Form::OneHot(most) => (most, usize::MAX),
+        Form::Codes => (MOST_CODES, seen.iter().map(|(_, (rows, _))| rows).sum()),
+    };
+    let is_free_text = filled >= FEWEST_TO_TELL && seen.len() > filled / 2;
+    if is_free_text || form == Form::Codes && seen.len() > most {
+        return None;
+    }
     // In codes such as Zeek's "ShADad", a letter's case has a meaning.
     let is_cased = seen.iter().filter(|(text, _)| is_code(text)).count() * 4 > seen.len();
     let mut merged = BTreeMap::<_, (&str, usize, usize)>::new();
@@ -206,7 +263,8 @@ fn categories(words: &Words, rows: &[usize], normal: &[usize], most: usize) -> C
         text: text.into(),
         share: rows as f32 / normal.len() as f32,
     };
-    Coding::Category { levels: merged.into_iter().take(most).map(level).collect(), is_cased }
+    let levels = merged.into_iter().take(most).map(level).collect();
+    Some(Coding::Category { levels, is_cased, is_coded: form == Form::Codes })
 }
 
 /// Whether it goes from lower case to upper, and then stays there for a while or ends.

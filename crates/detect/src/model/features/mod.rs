@@ -1,5 +1,6 @@
 //! From named columns of any kind to a matrix, and back to words.
 
+mod calendar;
 mod coding;
 mod windows;
 mod wording;
@@ -13,9 +14,11 @@ use serde::{Deserialize, Serialize};
 
 use super::{Data, FeatureDescription, ModelError};
 use crate::Reason;
+pub use coding::Form;
 use coding::{Coding, Source};
 pub use windows::{WindowValues, Windows};
 use wording::Subject;
+pub use wording::Tone;
 
 const MOST_COLUMNS: usize = 20_000;
 /// 16 GB.
@@ -55,7 +58,7 @@ impl Encoder {
         data: &Data<'_>,
         rows: &[usize],
         normal: &[usize],
-        categories: usize,
+        form: Form,
     ) -> Result<Self, ModelError> {
         let windows =
             data.windows.map_or(&[][..], Frame::columns).iter().map(|column| (column, true));
@@ -64,28 +67,31 @@ impl Encoder {
         let feature = |&((name, series), is_window): &(&(String, Series), bool)| {
             let present = rows.iter().filter(|&&row| series.has_value(row)).count();
             let filled = present as f32 / rows.len() as f32;
-            let coding =
-                (filled > 0.0).then(|| Coding::fit(series, rows, normal, categories))??;
+            let coding = (filled > 0.0).then(|| Coding::fit(series, rows, normal, form))??;
+            let needs_stand_in = present == rows.len() && form != Form::Codes;
             let stand_in =
-                if present == rows.len() { coding::typical(series, normal) } else { Vec::new() };
+                if needs_stand_in { coding::typical(series, normal) } else { Vec::new() };
             Some(Feature { name: name.clone(), is_window, filled, stand_in, coding })
         };
         let encoder =
             Self { features: columns.par_iter().filter_map(feature).collect(), knows_units: false };
-        match (encoder.width(), rows.len()) {
-            (0, _) => Err(ModelError::NoFeatures),
-            (columns, rows)
-                if columns > MOST_COLUMNS || columns as u64 * rows as u64 > MOST_CELLS =>
-            {
-                Err(ModelError::TooLarge {
-                    columns,
-                    rows,
-                    most_columns: MOST_COLUMNS,
-                    most_cells: MOST_CELLS,
-                })
+        Self::check_size(encoder.width(), rows.len()).map(|()| encoder)
+    }
+
+    pub fn check_size(columns: usize, rows: usize) -> Result<(), ModelError> {
+        let (most_columns, most_cells) = (MOST_COLUMNS, MOST_CELLS);
+        match columns {
+            0 => Err(ModelError::NoFeatures),
+            _ if columns > most_columns || columns as u64 * rows as u64 > most_cells => {
+                Err(ModelError::TooLarge { columns, rows, most_columns, most_cells })
             }
-            _ => Ok(encoder),
+            _ => Ok(()),
         }
+    }
+
+    /// For each column of the matrix, whether it holds the codes of categories.
+    pub fn are_categories(&self) -> Vec<bool> {
+        self.features.iter().flat_map(|feature| feature.coding.are_categories()).collect()
     }
 
     pub fn of_flows(self, knows_units: bool) -> Self {
@@ -122,7 +128,7 @@ impl Encoder {
     pub fn estranged_columns(&self, frame: &Frame) -> Vec<String> {
         let is_estranged = |feature: &&Feature| {
             let source = frame.column(&feature.name).and_then(|series| feature.coding.bind(series));
-            let (Coding::Category { levels, .. }, Some(Source::Categories(words, places))) =
+            let (Coding::Category { levels, .. }, Some(Source::Categories { words, places, .. })) =
                 (&feature.coding, source)
             else {
                 return false;
@@ -213,18 +219,18 @@ impl Bound<'_> {
         Ok(Matrix::new(width, values)?)
     }
 
-    /// `is_alarm` says whether the feature speaks for suspicion, or else for an ordinary class.
+    /// Also whether the value is a usual one.
     pub fn reason(
         &self,
         feature: usize,
         row: usize,
         weight: f64,
-        is_alarm: bool,
+        tone: Tone,
         aliases: &[(String, String)],
-    ) -> Reason {
+    ) -> (Reason, bool) {
         let (source, feature) = (&self.sources[feature], &self.encoder.features[feature]);
-        let reason =
-            self.encoder.subject(feature, aliases).reason(&feature.coding, source, row, is_alarm);
-        Reason { contribution: weight, ..reason }
+        let (reason, is_usual) =
+            self.encoder.subject(feature, aliases).reason(&feature.coding, source, row, tone);
+        (Reason { contribution: weight, ..reason }, is_usual)
     }
 }

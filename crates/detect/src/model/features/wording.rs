@@ -1,15 +1,29 @@
 //! A feature's value beside its usual ones, in words.
 
+use flowsift_flow::Nanos;
+
+use super::calendar::Calendar;
 use super::coding::{Coding, Level, Source, hour, weekday};
 use super::windows;
-use crate::words::{bytes, duration, list, number, percent, shortened};
+use crate::words::{bytes, duration, number, percent, rate, shortened};
 use crate::{Category, Reason};
 
 const WEEKDAYS: [&str; 7] =
     ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
 const MOST_USUAL_LEVELS: usize = 3;
+const MOST_LOOKED_AT: usize = 1000;
 /// A level with less than this share of the normal rows is not a usual one.
 const RARE: f32 = 0.02;
+
+/// What a feature speaks for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Tone {
+    /// An ordinary class.
+    Class,
+    Alarm,
+    /// As an alarm, but against rows that were not known to be normal.
+    Outlier,
+}
 
 /// What a sentence is about.
 pub struct Subject<'a> {
@@ -42,74 +56,161 @@ impl<'a> Subject<'a> {
         match coding {
             Coding::Number { usual: Some(usual) } => range(*usual, self.unit),
             Coding::Time { usual_hours: Some(usual), .. } => range(*usual, clock),
+            Coding::Calendar(calendar) => match calendar.usual_hours() {
+                Some(hours) => range(hours, clock),
+                None => usual_dates(calendar),
+            },
             Coding::Category { levels, .. } if !usual_levels(levels).is_empty() => {
-                list(usual_levels(levels).iter().map(|text| shortened(text)), 0)
-                    .replace(" and ", " or ")
+                either(&usual_levels(levels))
             }
             Coding::Category { .. } => "something else".into(),
             _ => "missing".into(),
         }
     }
 
-    /// Without its contribution.
+    /// Without its contribution. Also whether the value is a usual one.
     pub fn reason(
         &self,
         coding: &Coding,
         source: &Source<'_>,
         row: usize,
-        is_alarm: bool,
-    ) -> Reason {
-        let (mut value, mut usual, mut category) = (f32::NAN, [f32::NAN; 2], None);
-        let (shown, is_usual) = match (coding, source) {
-            (Coding::Category { levels, .. }, Source::Categories(words, places)) => {
-                let text = words.get(row);
-                let share = words
-                    .code(row)
-                    .and_then(|code| levels.get(places[code as usize]))
-                    .map(|it| it.share);
-                category = Some(Box::new(Category {
-                    value: text.map(String::from),
-                    usual: usual_levels(levels),
-                }));
-                let shown = text.map(|text| match share.filter(|_| is_alarm) {
-                    Some(0.0) => format!("{}, as in no normal row", shortened(text)),
-                    Some(share) => format!(
-                        "{}, as in {} of normal rows",
-                        shortened(text),
-                        percent(share.into())
-                    ),
-                    None if is_alarm => format!("{}, which is new or rare", shortened(text)),
-                    None => shortened(text),
-                });
-                (shown, share >= Some(RARE))
+        tone: Tone,
+    ) -> (Reason, bool) {
+        let seen = match (coding, source) {
+            (Coding::Category { levels, .. }, Source::Categories { words, places, .. }) => {
+                let level = words.code(row).and_then(|code| levels.get(places[code as usize]));
+                Seen::category(words.get(row), level.map(|it| it.share), usual_levels(levels), tone)
             }
-            (Coding::Number { usual: range }, Source::Numbers(all)) => {
-                (value, usual) = (all.get(row).copied().unwrap_or(value), range.unwrap_or(usual));
-                (
-                    value.is_finite().then(|| (self.unit)(value.into())),
-                    (usual[0]..=usual[1]).contains(&value),
-                )
+            (Coding::Number { usual }, Source::Numbers(all)) => {
+                let value = all.get(row).copied().filter(|value| value.is_finite());
+                Seen::number(value, *usual, value.map(|value| (self.unit)(value.into())))
             }
-            (Coding::Time { usual_hours, .. }, Source::Times(all)) => {
+            (Coding::Time { usual_hours, .. }, Source::Times(all, _)) => {
                 let time = all.get(row).copied().flatten();
-                (value, usual) = (time.map_or(value, hour), usual_hours.unwrap_or(usual));
-                let shown =
-                    time.map(|time| format!("{} {}", WEEKDAYS[weekday(time)], clock(value.into())));
-                (shown, (usual[0]..=usual[1]).contains(&value))
+                Seen::number(time.map(hour), *usual_hours, time.map(day_and_hour))
             }
-            _ => (None, false),
+            (Coding::Calendar(calendar), Source::Times(all, _)) => {
+                all.get(row).copied().flatten().map_or(Seen::GAP, |time| Seen::time(calendar, time))
+            }
+            _ => Seen::GAP,
         };
+        let Seen { shown, is_usual, value, usual, category } = seen;
         let fact = format!("{} is {}", self.phrase, shown.as_deref().unwrap_or("missing"));
-        let text = match (is_usual, is_alarm) {
-            (false, _) => format!("{fact}; usually {}", self.usual(coding)),
-            (true, true) if category.is_none() => {
-                format!("{fact}; not unusual by itself ({}), but in this row", self.usual(coding))
+        let usually = || match (&category, coding) {
+            (Some(category), Coding::Calendar(_)) => either(&category.usual),
+            _ => self.usual(coding),
+        };
+        let text = match is_usual {
+            false => format!("{fact}; usually {}", usually()),
+            true if tone != Tone::Class && category.is_none() => {
+                format!("{fact}; not unusual by itself ({}), but in this row", usually())
             }
-            (true, _) => fact,
+            true => fact,
         };
         let (feature, value, usual) =
             (self.feature.to_owned().into(), value.into(), usual.map(f64::from));
-        Reason { feature, value, usual, category, contribution: 0.0, text }
+        (Reason { feature, value, usual, category, contribution: 0.0, text }, is_usual)
+    }
+}
+
+/// One row's value.
+struct Seen {
+    shown: Option<String>,
+    is_usual: bool,
+    value: f32,
+    usual: [f32; 2],
+    category: Option<Box<Category>>,
+}
+
+impl Seen {
+    const GAP: Self = Self {
+        shown: None,
+        is_usual: false,
+        value: f32::NAN,
+        usual: [f32::NAN; 2],
+        category: None,
+    };
+
+    fn number(value: Option<f32>, usual: Option<[f32; 2]>, shown: Option<String>) -> Self {
+        let (value, usual) = (value.unwrap_or(f32::NAN), usual.unwrap_or([f32::NAN; 2]));
+        Self {
+            shown,
+            is_usual: (usual[0]..=usual[1]).contains(&value),
+            value,
+            usual,
+            category: None,
+        }
+    }
+
+    fn category(text: Option<&str>, share: Option<f32>, usual: Vec<String>, tone: Tone) -> Self {
+        let remark = match (tone, share) {
+            (Tone::Class, _) => String::new(),
+            (Tone::Alarm, None) => ", which is new or rare".into(),
+            (Tone::Alarm, Some(0.0)) => ", as in no normal row".into(),
+            (Tone::Alarm, Some(share)) => {
+                format!(", as in {} of normal rows", percent(share.into()))
+            }
+            (Tone::Outlier, None | Some(0.0)) => ", as in no training row".into(),
+            (Tone::Outlier, Some(share)) => format!(", as in {} of rows", rate(share.into())),
+        };
+        Self {
+            shown: text.map(|text| shortened(text) + &remark),
+            is_usual: share >= Some(RARE),
+            category: Some(Box::new(Category { value: text.map(String::from), usual })),
+            ..Self::GAP
+        }
+    }
+
+    /// By what is most unusual about it.
+    fn time(calendar: &Calendar, time: Nanos) -> Self {
+        if calendar.remoteness(time) != 0.0 {
+            return Self::category(
+                Some(&date(time)),
+                None,
+                vec![usual_dates(calendar)],
+                Tone::Class,
+            );
+        }
+        let has_hours = calendar.usual_hours().is_some();
+        match calendar.weekdays {
+            Some(shares) if !has_hours || shares[weekday(time)] < RARE => {
+                let usual =
+                    (0..7).filter(|&day| shares[day] >= RARE).map(|day| WEEKDAYS[day].into());
+                let day = format!("{} {}", WEEKDAYS[weekday(time)], date(time));
+                Self::category(
+                    Some(&day),
+                    Some(shares[weekday(time)]),
+                    usual.collect(),
+                    Tone::Outlier,
+                )
+            }
+            _ if has_hours => Self {
+                is_usual: calendar.is_usual_hour(time),
+                ..Self::number(Some(hour(time)), calendar.usual_hours(), Some(day_and_hour(time)))
+            },
+            _ => Self { shown: Some(date(time)), is_usual: true, ..Self::GAP },
+        }
+    }
+}
+
+fn day_and_hour(time: Nanos) -> String {
+    format!("{} {}", WEEKDAYS[weekday(time)], clock(hour(time).into()))
+}
+
+fn date(time: Nanos) -> String {
+    // Every `i64` is in range.
+    jiff::Timestamp::from_nanosecond(time.into()).unwrap_or_default().strftime("%F").to_string()
+}
+
+fn usual_dates(calendar: &Calendar) -> String {
+    calendar.usual_dates.map(date).join(" to ")
+}
+
+fn either(texts: &[String]) -> String {
+    let texts: Vec<_> = texts.iter().map(|text| shortened(text)).collect();
+    match texts.split_last() {
+        Some((last, rest)) if !rest.is_empty() => format!("{} or {last}", rest.join(", ")),
+        _ => texts.concat(),
     }
 }
 
@@ -124,7 +225,9 @@ fn clock(hour: f64) -> String {
 }
 
 fn usual_levels(levels: &[Level]) -> Vec<String> {
-    let mut common: Vec<_> = levels.iter().filter(|level| level.share >= RARE).collect();
+    // Where there are many, they come commonest first.
+    let mut common: Vec<_> =
+        levels.iter().take(MOST_LOOKED_AT).filter(|level| level.share >= RARE).collect();
     common.sort_by(|one, other| other.share.total_cmp(&one.share));
     common.into_iter().take(MOST_USUAL_LEVELS).map(|level| level.text.clone()).collect()
 }

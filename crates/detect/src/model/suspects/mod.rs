@@ -17,7 +17,7 @@ use crate::endpoint::{Address, Triple};
 use crate::span::Span;
 pub use acquaintances::Acquaintances;
 use acquaintances::Newness;
-pub use rows::{RowIncident, row_incidents};
+pub use rows::{Review, RowIdentity, RowIncident, RowVerdict};
 pub use weighing::News;
 
 /// Past this many, the weaker half are forgotten.
