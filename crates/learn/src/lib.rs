@@ -5,7 +5,7 @@
 //! |---|---|---|
 //! | [`HbosParams`] | [`Hbos`] | scores outliers with one histogram per column |
 //! | [`DesHbosParams`] | [`DesHbos`] | keeps many of those, and asks the ones best suited to each row |
-//! | [`KnnParams`], [`BulkParams`], [`LofParams`] | [`Knn`], [`Lof`] | score outliers by their neighbours |
+//! | [`KnnParams`], [`BulkParams`], [`LofParams`] | [`Knn`], [`Bulk`], [`Lof`] | score outliers by their neighbours |
 //! | [`OcsvmParams`], [`PcaOutlierParams`], [`IsolationForestParams`] | [`Ocsvm`], [`PcaOutlier`], [`IsolationForest`] | three more classic detectors |
 //! | [`ForestParams`] | [`Forest`] | a random forest of CART trees |
 //! | [`PcaParams`], [`PcaForestParams`] | [`Pca`], [`PcaForest`] | principal components, and a forest on them |
@@ -69,7 +69,7 @@ pub mod splits;
 mod svm;
 
 pub use boost::{Boost, BoostParams};
-pub use bulk::BulkParams;
+pub use bulk::{Bulk, BulkParams};
 pub use classifier::{Classifier, Labelled, MOST_CLASSES, likeliest};
 pub use des_hbos::{DesHbos, DesHbosParams};
 pub use error::{Error, check_parameter, check_range};

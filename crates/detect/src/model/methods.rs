@@ -1,7 +1,7 @@
 //! The one table of methods.
 
 use flowsift_learn::{
-    Boost, BoostParams, BulkParams, Classifier, DesHbos, DesHbosParams, Error, Forest,
+    Boost, BoostParams, Bulk, BulkParams, Classifier, DesHbos, DesHbosParams, Error, Forest,
     ForestParams, Hbos, HbosParams, IsolationForest, IsolationForestParams, Knn, KnnParams,
     Labelled, LinearSvm, LinearSvmParams, Lof, LofParams, Logistic, LogisticParams, Matrix,
     NaiveBayes, NaiveBayesParams, Ocsvm, OcsvmParams, OutlierDetector, PcaForest, PcaForestParams,
@@ -96,7 +96,7 @@ methods! {
         Logistic(LogisticParams => Logistic) = "logistic", "multinomial logistic regression";
     }
     Detector: DetectorParams + Matrix => Detector as OutlierDetector {
-        Bulk(BulkParams => Knn) = "bulk", "distance from the bulk of the rows";
+        Bulk(BulkParams => Bulk) = "bulk", "distance from the bulk of the rows";
         DesHbos(DesHbosParams => DesHbos) = "des-hbos", "the histogram detectors that suit each row best";
         Hbos(HbosParams => Hbos) = "hbos", "a histogram for each column";
         Knn(KnnParams => Knn) = "knn", "distance to the nearest rows";

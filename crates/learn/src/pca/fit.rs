@@ -107,7 +107,7 @@ fn sum_of_products(standardiser: &Standardiser, values: &[f32]) -> Mat<f64> {
 }
 
 /// From the smallest eigenvalue up. Only the lower triangle is read.
-fn eigen(symmetric: &Mat<f64>) -> Result<(Diag<f64>, Mat<f64>), Error> {
+pub(crate) fn eigen(symmetric: &Mat<f64>) -> Result<(Diag<f64>, Mat<f64>), Error> {
     let size = symmetric.nrows();
     let (mut values, mut vectors) = (Diag::zeros(size), Mat::zeros(size, size));
     let scratch = self_adjoint_evd_scratch::<f64>(

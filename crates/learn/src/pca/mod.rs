@@ -9,6 +9,7 @@ use crate::error::{check_columns, deserialize_checked, require};
 use crate::simd::vectorised;
 use crate::{Error, Matrix, Standardiser};
 pub use fit::PcaParams;
+pub(crate) use fit::eigen;
 
 const ROWS_PER_TASK: usize = 256;
 
@@ -106,7 +107,7 @@ impl Pca {
 }
 
 #[inline(always)]
-fn dot(a: &[f32], b: &[f32]) -> f32 {
+pub(crate) fn dot(a: &[f32], b: &[f32]) -> f32 {
     let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
     let mut sums = [0.0; LANES];
     for (a, b) in a.iter().zip(b) {

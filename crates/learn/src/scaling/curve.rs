@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use super::remoteness;
 
 /// On one side of the median, the ninth decile of the distances over their own median. It is 2.4 for
-/// a bell, and 5 for typical amounts of money. Tails are drawn in until it is no more than this.
-const LONGEST_TAIL: f64 = 3.5;
+/// a bell, and 3 to 10 for amounts of money. Tails are drawn in until it is no more than this.
+const LONGEST_TAIL: f64 = 4.0;
 /// With fewer values, neither a tail's shape nor a wild value can be told.
 const FEWEST_FOR_SHAPE: usize = 20;
 /// This share of the values at each end does not set the scale, and lies beyond the edge.
