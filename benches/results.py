@@ -5,14 +5,14 @@ Each function in TABLES gives the lines between `<!-- its name -->` and the next
 """
 
 import argparse
-import json
 import os
 import re
 import subprocess
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+
+import outlier_results
+from runner import Entry, Runner, spread, table
 
 ROOT = Path(__file__).resolve().parent.parent
 PAGE = ROOT / "docs/results.md"
@@ -46,34 +46,6 @@ PAPER_BEST = {
     "logistic": (78.6, 74.9),
 }
 
-Entry = dict[str, Any]
-
-
-@dataclass
-class Runner:
-    program: Path
-    data: Path
-    seeds: int
-
-    def compare(self, methods: Sequence[str], *arguments: str) -> list[Entry]:
-        """The methods, and then the shortcuts. Arguments are relative to the data folder."""
-        command = [str(self.program), "compare", *arguments, "--methods", ",".join(methods)]
-        command += ["--seeds", str(self.seeds), "--format", "json"]
-        done = subprocess.run(command, cwd=self.data, capture_output=True, text=True, check=False)
-        if done.returncode != 0:
-            raise SystemExit(done.stderr)
-        result = json.loads(done.stdout)
-        return [*result["methods"], *result["shortcuts"]]
-
-
-def spread(estimate: Entry | None, scale: float = 100, digits: int = 1) -> str:
-    if estimate is None:
-        return ""
-    mean, deviation = (
-        f"{(estimate[key] or 0) * scale:.{digits}f}" for key in ("mean", "deviation")
-    )
-    return mean if float(deviation) == 0 else f"{mean} ± {deviation}"
-
 
 def index(estimate: Entry | None) -> str:
     return spread(estimate, scale=1, digits=2)
@@ -85,10 +57,6 @@ def recalls(entry: Entry) -> list[str]:
 
 def name(entry: Entry) -> str:
     return str(entry["method"]) if " " in entry["method"] else f"`{entry['method']}`"
-
-
-def table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
-    return ["| " + " | ".join(row) + " |" for row in [heading, ["---"] * len(heading), *rows]]
 
 
 def grid(runner: Runner) -> list[str]:
@@ -228,6 +196,7 @@ TABLES: dict[str, Callable[[Runner], list[str]]] = {
     "families": left_out_families,
     "budgets": budgets,
     "random-and-later": random_and_later,
+    **outlier_results.TABLES,
 }
 
 

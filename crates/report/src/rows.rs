@@ -77,7 +77,7 @@ pub fn verdict(scan: &RowScan) -> String {
     match scan.account.rows {
         0 => "Verdict: nothing to judge, as the input holds no rows.".into(),
         _ if scan.is_of_detector && scan.verdict.grave.is_empty() => {
-            "Verdict: no row stands out from the rest.".into()
+            "Verdict: no row stands out by its score.".into()
         }
         _ => summary::verdict_on(scan.verdict.grave.iter().copied()),
     }

@@ -1,9 +1,9 @@
-//! Each test runs over all the methods.
+//! Each test runs over all the methods, or over all the classifiers. See also `detectors`.
 
 use flowsift_detect::model::{Data, Model, ModelError};
 use flowsift_table::Series;
 
-use crate::rows::{Rows, bytes, recipes, words};
+use crate::rows::{Rows, bytes, classifiers, recipes, words};
 
 const GOOD: f64 = 0.93;
 
@@ -12,7 +12,7 @@ fn learns_and_blames_the_column_that_matters() {
     // `site` varies as much as the signal does, so principal components would mix the two.
     let (mut training, new) = (Rows::new(600, 1), Rows::new(200, 2));
     training.columns.retain(|(name, _)| name != "site");
-    for recipe in recipes() {
+    for recipe in classifiers() {
         let model = training.train(&recipe);
         assert!(new.accuracy(&model) > GOOD, "{}: {}", recipe.name(), new.accuracy(&model));
         let blamed = new.blame(&model);
@@ -95,7 +95,7 @@ fn constant_and_empty_columns_do_no_harm() {
     let (training, new) = (padded(Rows::new(600, 1), 600), padded(Rows::new(200, 2), 200));
     let mut only_constant = training.clone();
     only_constant.columns.drain(..5);
-    for recipe in recipes() {
+    for recipe in classifiers() {
         let model = training.train(&recipe);
         assert!(new.accuracy(&model) > GOOD, "{}", recipe.name());
         assert!(
@@ -121,7 +121,7 @@ fn gaps_wild_values_and_unseen_categories_are_taken() {
     let (training, new) = (holed(Rows::new(600, 1)), holed(Rows::new(200, 2)));
     let mut wild = Rows::new(4, 3).with("state", words(["never seen", "", "CLOSED", "x"]));
     *wild.numbers("packets") = vec![f32::MAX, f32::NAN, 15.0, f32::MIN];
-    for recipe in recipes() {
+    for recipe in classifiers() {
         let model = training.train(&recipe);
         assert!(new.accuracy(&model) > GOOD, "{}", recipe.name());
         assert_eq!(wild.judge(&model)[2].class, 0, "{} takes any letter case", recipe.name());
@@ -136,7 +136,7 @@ fn one_class_is_all_that_is_predicted() {
     for (class, name) in [(0, "normal"), (2, "probe")] {
         let mut training = Rows::new(400, 1);
         training.labels.fill(Some(class));
-        for recipe in recipes() {
+        for recipe in classifiers() {
             let model = training.train(&recipe);
             let names: Vec<_> =
                 new.judge(&model).iter().map(|it| model.classes().name(it.class)).collect();
@@ -149,7 +149,7 @@ fn one_class_is_all_that_is_predicted() {
 
 #[test]
 fn tiny_input_is_learned_and_none_is_refused() {
-    for recipe in recipes() {
+    for recipe in classifiers() {
         for count in [1, 2, 3] {
             let model = Rows::new(count, 1).train(&recipe);
             assert_eq!(Rows::new(8, 2).blame(&Model::read(&bytes(&model)[..]).unwrap()).len(), 8);
@@ -168,7 +168,7 @@ fn a_budget_of_false_alarms_is_kept() {
         rows
     };
     let (training, new) = (blurred(Rows::new(4000, 1)), blurred(Rows::new(4000, 2)));
-    for mut recipe in recipes() {
+    for mut recipe in classifiers() {
         recipe.false_alarms = Some(0.1);
         let judged = new.judge(&training.train(&recipe));
         let raised = judged.iter().step_by(2).filter(|it| it.class != 0).count() as f64 / 2000.0;
@@ -180,7 +180,7 @@ fn a_budget_of_false_alarms_is_kept() {
 fn a_gap_that_training_never_had_is_no_attack() {
     let (training, mut new) = (Rows::new(600, 1), Rows::new(200, 2));
     new.numbers("packets").iter_mut().step_by(2).for_each(|packets| *packets = f32::NAN);
-    for recipe in recipes() {
+    for recipe in classifiers() {
         assert!(new.accuracy(&training.train(&recipe)) > GOOD, "{}", recipe.name());
     }
 }

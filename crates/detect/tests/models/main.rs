@@ -2,5 +2,6 @@
 
 mod auto;
 mod conformance;
+mod detectors;
 mod file;
 mod rows;

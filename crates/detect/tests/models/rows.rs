@@ -120,6 +120,10 @@ pub fn recipes() -> impl Iterator<Item = Recipe> {
     METHODS.iter().map(|method| Recipe::new(method.name).unwrap())
 }
 
+pub fn classifiers() -> impl Iterator<Item = Recipe> {
+    recipes().filter(|recipe| !recipe.is_detector())
+}
+
 pub fn bytes(model: &Model) -> Vec<u8> {
     let mut bytes = Vec::new();
     model.write(&mut bytes).unwrap();

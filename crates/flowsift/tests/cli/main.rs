@@ -1,6 +1,7 @@
 //! Tests that run the program as a user would. Those in `extra` need public data and other
 //! tools, and run only with `--ignored`.
 
+mod applications;
 mod captures;
 mod comparing;
 mod exports;
@@ -15,6 +16,8 @@ mod mapping;
 mod outputs;
 mod payments;
 mod program;
+mod row_rules;
 mod scanning;
 mod traffic_models;
 mod training;
+mod unusual_rows;

@@ -43,7 +43,7 @@ fn binary_and_unlabelled_models_have_their_own_words() {
         .collect();
     folder.write("normal.csv", edited(&normal, |_, cells| drop(cells.pop())));
     assert!(
-        folder.line("train normal.csv -o m").succeeded().stderr.contains("all taken as normal")
+        folder.line("train normal.csv -o m").succeeded().stderr.contains("no labels were used")
     );
     let found = predictions(&folder, "new.csv");
     assert!(count(&found, 3, "outlier") > 35 && count(&found, 0, "normal") > 35);

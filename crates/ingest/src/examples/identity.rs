@@ -1,16 +1,20 @@
 //! What tells people which row is meant: its identifiers, and its place in a file.
 
-use flowsift_table::{Column, Frame, Series, Table};
+use std::collections::HashSet;
+
+use flowsift_table::{Cell, Column, Frame, Kind, Plan, Profile, Reader, Series, Table};
 
 use super::table::words;
 use super::table_features::series;
 use super::{Features, Wanted};
 use crate::Role;
-use crate::inspect::is_named_id;
-use crate::log::is_same_name;
+use crate::inspect::{ends_with_word, has_many_values, is_named_id, is_named_number};
+use crate::log::{column_name, is_same_name};
 
 /// Further ones would only be clutter.
 const MOST_FOUND: usize = 6;
+/// In digits. Counts and sums of money are seldom all so long.
+const SHORTEST_CODE: usize = 6;
 
 /// Whose rows are to be told apart, and by what.
 #[derive(Clone, Debug, Default)]
@@ -27,16 +31,48 @@ pub struct Origin {
     pub lines: Vec<u64>,
 }
 
-/// Without labels, nothing could show that a customer's or a shop's id is worth scoring, so it is
-/// an identifier however few values it has, unless the user gave it a type.
-pub fn widen_roles(names: &[String], roles: &mut [Role], wanted: &Wanted, has_labels: bool) {
-    let is_typed = |name: &str| {
-        matches!(&wanted.features, Features::Found { kinds, .. }
-            if kinds.iter().any(|(typed, _)| is_same_name(typed, name)))
-    };
-    for (name, role) in names.iter().zip(roles).filter(|(_, role)| **role == Role::Feature) {
+/// Such a column may also hold sums of money, so it takes text or codes to make it an identifier.
+fn is_named_account(name: &str) -> bool {
+    ends_with_word(name, &["Ref", "Reference", "Account", "Acct", "Card", "Num", "Phone", "Ssn"])
+}
+
+/// Whether a column's first values are digits that name something, and so have to keep their
+/// leading zeros and last digits.
+fn holds_codes(reader: &Reader, name: &str) -> bool {
+    if !is_named_id(name) && !is_named_number(name) && !is_named_account(name) {
+        return false;
+    }
+    let mut texts: Vec<_> = reader.sample(name).iter().map(Cell::to_string).collect();
+    texts.retain(|text| !text.is_empty());
+    let differ = texts.iter().collect::<HashSet<_>>().len() * 2 > texts.len();
+    let are_long = texts.iter().all(|text| text.len() >= SHORTEST_CODE);
+    texts.iter().all(|text| text.bytes().all(|byte| byte.is_ascii_digit()))
+        && (is_named_id(name) || is_named_number(name) && differ || are_long)
+}
+
+fn is_typed(wanted: &Wanted, name: &str) -> bool {
+    matches!(&wanted.features, Features::Found { kinds, .. }
+        if kinds.iter().any(|(typed, _)| is_same_name(typed, name)))
+}
+
+/// Has identifiers read as text. Those that were not named are sought only if `finds`.
+pub fn declare(reader: &Reader, wanted: &Wanted, finds: bool, plan: &mut Plan) {
+    let named = wanted.identity.named.iter().map(|name| column_name(reader, name));
+    let is_code = |name: &&str| finds && !is_typed(wanted, name) && holds_codes(reader, name);
+    let found = reader.names().iter().map(String::as_str).filter(is_code);
+    named.chain(found).for_each(|name| plan.declare(name, Kind::Category));
+}
+
+/// Without labels, nothing could show that a customer's or a shop's id is worth scoring. So where it
+/// `finds`, such a column is an identifier however few values it has, unless it was given a type.
+pub fn widen_roles(profile: &Profile, roles: &mut [Role], wanted: &Wanted, finds: bool) {
+    for (column, role) in profile.columns.iter().zip(roles).filter(|it| *it.1 == Role::Feature) {
+        let name = &column.name;
         let is_named = wanted.identity.named.iter().any(|named| is_same_name(named, name));
-        if is_named || !has_labels && is_named_id(name) && !is_typed(name) {
+        let is_account = is_named_account(name)
+            && column.kind == Kind::Category
+            && has_many_values(column, profile.rows);
+        if is_named || finds && !is_typed(wanted, name) && (is_named_id(name) || is_account) {
             *role = Role::Identifier;
         }
     }

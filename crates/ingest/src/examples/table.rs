@@ -7,7 +7,7 @@ use flowsift_table::{Breach, Cell, Column, Frame, Kind, Reader, Table, Words};
 use jiff::tz::TimeZone;
 use rayon::prelude::*;
 
-use super::identity::{Origin, identifiers, widen_roles};
+use super::identity::{self, Origin, identifiers};
 use super::row_flows::{self, RowFlows};
 use super::table_features::{Choice, Precedent, series};
 use super::table_labels::{choose_label, likely_label, refined};
@@ -57,9 +57,11 @@ fn load(
     let mut outline = Outline::new(path, &reader, schema, options, &hints(&reader, wanted))?;
     // A rare word among the numbers of a label column is a class, and no slip of the pen.
     label.iter().for_each(|label| outline.plan.declare(label, Kind::Category));
-    for name in &wanted.identity.named {
-        outline.plan.declare(column_name(&reader, name), Kind::Category);
-    }
+    let has_labels = !matches!(wanted.labelling, Labelling::Nothing)
+        && label.is_none_or(|label| !wanted.ignores(&label));
+    let finds_identifiers = wanted.identity.keeps_found && !has_labels;
+    let seeks_more = finds_identifiers && schema.is_guessed() && !outline.has_flows;
+    identity::declare(&reader, wanted, seeks_more, &mut outline.plan);
     precedent.declare(&reader, &mut outline.plan);
     let group = wanted.group.as_deref().map(|name| column_name(&reader, name).to_owned());
     group.iter().for_each(|group| outline.plan.declare(group, Kind::Category));
@@ -69,9 +71,7 @@ fn load(
     let (table, rows) = row_flows::load(reader, schema, &outline, options)?;
     let names: Vec<_> = table.profile.columns.iter().map(|column| column.name.clone()).collect();
     let mut roles = outline.roles(&table.profile);
-    let has_labels = !matches!(wanted.labelling, Labelling::Nothing)
-        && label.is_none_or(|label| !wanted.ignores(&label));
-    widen_roles(&names, &mut roles, wanted, has_labels);
+    identity::widen_roles(&table.profile, &mut roles, wanted, seeks_more);
     let Choice { chosen, late } = match view {
         View::Columns => precedent.choose(&table, &names, &roles, wanted)?,
         View::Flows => Choice::default(),
@@ -119,8 +119,7 @@ fn load(
     });
     let is_feature = |place: usize| chosen.iter().any(|(_, own)| *own == place);
     let is_shown = |place: usize| {
-        wanted.identity.keeps_found
-            && !has_labels
+        finds_identifiers
             && matches!(roles[place], Role::Identifier | Role::Address | Role::Time)
             && !is_feature(place)
             && !wanted.ignores(&names[place])

@@ -63,12 +63,6 @@ fn plan(schema: &Schema, reader: &Reader, fields: &[(Field, String)]) -> Plan {
     {
         plan.declare(name, Kind::Time);
     }
-    let is_code = |name: &&String| {
-        schema.is_guessed()
-            && !fields.iter().any(|(_, field)| field == *name)
-            && roles::holds_codes(reader, name)
-    };
-    reader.names().iter().filter(is_code).for_each(|name| plan.declare(name, Kind::Category));
     let (kind, names) = schema.kinds;
     for &name in names {
         plan.declare(column_name(reader, name), kind);

@@ -10,8 +10,6 @@ use crate::schema::Schema;
 
 /// Fewer values than this may all differ by chance.
 const FEWEST_TO_TELL: usize = 50;
-/// In digits. Counts and sums of money are seldom all so long.
-const SHORTEST_CODE: usize = 6;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
@@ -119,7 +117,7 @@ fn is_repeat(column: &ColumnProfile, profile: &Profile) -> bool {
     first.is_some_and(|first| first.numbers == column.numbers && first.levels == column.levels)
 }
 
-fn ends_with_word(name: &str, words: &[&str]) -> bool {
+pub fn ends_with_word(name: &str, words: &[&str]) -> bool {
     let name = name.trim_end_matches(['.', ':']);
     let last_word = name.rsplit(|c: char| !c.is_alphanumeric()).next().unwrap_or(name);
     words.iter().any(|word| last_word.eq_ignore_ascii_case(word) || name.ends_with(word))
@@ -130,27 +128,12 @@ pub fn is_named_id(name: &str) -> bool {
 }
 
 /// Such a column may also count things, so it takes many values to make it an identifier.
-fn is_named_number(name: &str) -> bool {
+pub fn is_named_number(name: &str) -> bool {
     ends_with_word(name, &["No", "Nr", "Number", "#"])
 }
 
-/// Such a column may also hold sums of money, so it takes text or codes to make it an identifier.
-fn is_named_account(name: &str) -> bool {
-    ends_with_word(name, &["Ref", "Reference", "Account", "Acct", "Card", "Num", "Phone", "Ssn"])
-}
-
-/// Whether a column's first values are digits that name something, and so have to keep their
-/// leading zeros and last digits.
-pub fn holds_codes(reader: &Reader, name: &str) -> bool {
-    if !is_named_id(name) && !is_named_number(name) && !is_named_account(name) {
-        return false;
-    }
-    let mut texts: Vec<_> = reader.sample(name).iter().map(Cell::to_string).collect();
-    texts.retain(|text| !text.is_empty());
-    let differ = texts.iter().collect::<HashSet<_>>().len() * 2 > texts.len();
-    let are_long = texts.iter().all(|text| text.len() >= SHORTEST_CODE);
-    texts.iter().all(|text| text.bytes().all(|byte| byte.is_ascii_digit()))
-        && (is_named_id(name) || is_named_number(name) && differ || are_long)
+pub fn has_many_values(column: &ColumnProfile, rows: u64) -> bool {
+    column.has_many_levels || column.levels.len() as u64 * 2 > rows
 }
 
 fn is_identifier(column: &ColumnProfile, profile: &Profile, looks: &Looks) -> bool {
@@ -159,12 +142,7 @@ fn is_identifier(column: &ColumnProfile, profile: &Profile, looks: &Looks) -> bo
     let is_index = name == "column_1"
         && profile.column("column_2").is_none()
         && column.numbers.is_some_and(|all| all.is_whole);
-    let is_named_so = is_named_id(name)
-        || is_named_number(name)
-        || is_index
-        || is_named_account(name) && column.kind == Kind::Category;
-    // An id with few values, such as that of a branch, is a category.
-    let has_many_values = column.has_many_levels || column.levels.len() as u64 * 2 > rows;
+    let is_named_so = is_named_id(name) || is_named_number(name) || is_index;
     let counts_rows = column.numbers.is_some_and(|all| {
         rows > 2
             && all.is_whole
@@ -172,7 +150,8 @@ fn is_identifier(column: &ColumnProfile, profile: &Profile, looks: &Looks) -> bo
             && (0.0..=1.0).contains(&all.min)
             && all.max - all.min + 1.0 == rows as f64
     });
-    is_named_so && has_many_values && column.numbers.is_none_or(|all| all.is_whole)
+    // An id with few values, such as that of a branch, is a category.
+    is_named_so && has_many_values(column, rows) && column.numbers.is_none_or(|all| all.is_whole)
         || counts_rows
         || column.kind == Kind::Category && looks.all_different.contains(name)
 }

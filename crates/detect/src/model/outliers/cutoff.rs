@@ -4,6 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::Budget;
 
+/// With fewer, the quantiles are too unsteady to expect less of the highest score.
+const FEWEST_ROWS: u64 = 500;
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Cutoff {
     /// Of the rows that it was set on, at most this share is above the threshold.
@@ -60,8 +63,10 @@ impl Cutoff {
         (0.5 + 0.5 * excess / (1.0 + excess.abs())) as f32
     }
 
-    /// How many times as far above the median a score is as the ninth decile is.
+    /// How far above the median a score is. At 1 lies the highest to be expected of as many rows,
+    /// were the scores' tail an exponential one through their median and ninth decile.
     pub fn extremity(&self, score: f32) -> f64 {
-        self.above(score, self.median).max(0.0)
+        let expected = (self.rows.max(FEWEST_ROWS) as f64 / 2.0).log(5.0);
+        self.above(score, self.median).max(0.0) / expected
     }
 }

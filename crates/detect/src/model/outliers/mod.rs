@@ -30,11 +30,11 @@ impl Outliers {
     /// From 0 to 1, whatever the threshold: 0 up to the median, 0.5 where a row stands out, and 0.8
     /// at twice that.
     pub fn gravity(&self, score: f32) -> f64 {
-        // A few thousand rows of bell-shaped noise stay below these. A sum of bounded terms has a
-        // shorter tail than a distance has.
+        // Bell-shaped noise seldom reaches these. A sum of bounded terms has a shorter tail than a
+        // distance has.
         let stands_out = match self.detector {
-            Detector::Hbos(_) | Detector::DesHbos(_) | Detector::Iforest(_) => 3.5,
-            _ => 5.0,
+            Detector::Hbos(_) | Detector::DesHbos(_) | Detector::Iforest(_) => 0.85,
+            _ => 1.3,
         };
         let excess = (self.cutoff.extremity(score) / stands_out).powi(2);
         excess / (excess + 1.0)

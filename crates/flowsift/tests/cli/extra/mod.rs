@@ -4,6 +4,7 @@ mod data_sets;
 mod filters;
 mod logs;
 mod models;
+mod outliers;
 mod parquet;
 mod scan_cases;
 mod tshark;

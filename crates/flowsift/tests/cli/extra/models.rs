@@ -10,7 +10,7 @@ use crate::program::{Folder, is_shown};
 const KDD_TRAIN: &str = "ids/nsl-kdd/KDDTrain+.txt.gz";
 
 /// Words with a slash are files of the public data.
-fn run(folder: &Folder, command: &str) -> Vec<Value> {
+pub fn run(folder: &Folder, command: &str) -> Vec<Value> {
     let word = |word: &str| {
         if word.contains('/') { data().join(word).display().to_string() } else { word.into() }
     };

@@ -1,0 +1,44 @@
+"""Runs flowsift for the tables of docs/results.md, and formats its figures."""
+
+import json
+import subprocess
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+Entry = dict[str, Any]
+
+
+@dataclass
+class Runner:
+    program: Path
+    data: Path
+    seeds: int
+
+    def run(self, *arguments: str) -> str:
+        """Arguments are relative to the data folder."""
+        command = [str(self.program), *arguments]
+        done = subprocess.run(command, cwd=self.data, capture_output=True, text=True, check=False)
+        if done.returncode != 0:
+            raise SystemExit(done.stderr)
+        return done.stdout
+
+    def compare(self, methods: Sequence[str], *arguments: str) -> list[Entry]:
+        """The methods, and then the shortcuts."""
+        options = ["--methods", ",".join(methods), "--seeds", str(self.seeds), "--format", "json"]
+        result = json.loads(self.run("compare", *arguments, *options))
+        return [*result["methods"], *result["shortcuts"]]
+
+
+def spread(estimate: Entry | None, scale: float = 100, digits: int = 1) -> str:
+    if estimate is None:
+        return ""
+    mean, deviation = (
+        f"{(estimate[key] or 0) * scale:.{digits}f}" for key in ("mean", "deviation")
+    )
+    return mean if float(deviation) == 0 else f"{mean} ± {deviation}"
+
+
+def table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
+    return ["| " + " | ".join(row) + " |" for row in [heading, ["---"] * len(heading), *rows]]
