@@ -187,5 +187,5 @@ pub fn read_text(path: &Path) -> Result<String> {
         bytes.len() as u64 <= LONGEST_TEXT,
         "is larger than the 16 MB that a list of rules may have"
     );
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+    Ok(flowsift_table::decode_file(&bytes))
 }

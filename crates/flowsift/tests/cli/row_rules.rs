@@ -47,6 +47,17 @@ fn a_model_keeps_its_rules_until_others_are_given() {
 }
 
 #[test]
+fn a_rules_file_may_be_in_any_encoding() {
+    let folder = folder();
+    folder.write("all.csv", applications(2000, 0).replace("KP", "Côte d'Ivoire"));
+    let wide = "\u{feff}country = côte d'ivoire".encode_utf16().flat_map(u16::to_le_bytes);
+    for rules in [b"country = C\xf4te d'Ivoire".to_vec(), wide.collect()] {
+        let run = folder.write("rules.txt", rules).line("scan all.csv --rules rules.txt");
+        assert!(run.stdout.contains("fires on 1 row."), "{run:?}");
+    }
+}
+
+#[test]
 fn rules_add_to_a_classifier() {
     let folder = trained("--method forest");
     folder.write("rules.txt", "payment_id in (p2000, p2003)");

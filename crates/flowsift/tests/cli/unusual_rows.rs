@@ -77,8 +77,8 @@ fn a_table_without_odd_rows_is_quiet() {
     let run = pipe(table.as_bytes(), &["scan", "-", "--fail-on", "medium"]).succeeded();
     assert!(run.stdout.starts_with("Verdict: no row stands out") && run.stdout.contains("#1 low"));
     assert!(pipe(b"id,amount\n", &["scan", "-"]).succeeded().stdout.contains("holds no rows"));
-    let alone = format!("amount\n{}900\n", "5\n6\n7\n".repeat(20));
-    assert!(pipe(alone.as_bytes(), &["scan", "-"]).stdout.contains("#1 high anomaly: row 61 "));
+    let alone = format!("amount\n{}900\n", "5\n6\n7\n".repeat(100));
+    assert!(pipe(alone.as_bytes(), &["scan", "-"]).stdout.contains("#1 high anomaly: row 301 "));
 }
 
 #[test]

@@ -99,6 +99,13 @@ pub(crate) fn guess_encoding<'a>(texts: impl IntoIterator<Item = &'a [u8]>) -> &
     detector.guess(None, Utf8Detection::Deny)
 }
 
+/// A whole file of text, in whatever encoding it was saved, with its accents as in categories.
+pub fn decode_file(bytes: &[u8]) -> String {
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(bytes, true);
+    detector.guess(None, Utf8Detection::Allow).decode(bytes).0.nfc().collect()
+}
+
 pub(crate) fn decode(text: &[u8], encoding: impl FnOnce() -> &'static Encoding) -> Cow<'_, str> {
     str::from_utf8(text).map_or_else(|_| encoding().decode_without_bom_handling(text).0, Cow::from)
 }

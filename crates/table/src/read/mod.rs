@@ -16,7 +16,7 @@ mod remarks;
 mod values;
 
 pub use bad_rows::BadRows;
-pub use cell::{Cell, Kind};
+pub use cell::{Cell, Kind, decode_file};
 pub use error::ReadError;
 pub use grid::Rows;
 pub use load::{

@@ -241,7 +241,7 @@ fn categories(words: &Words, rows: &[usize], normal: &[usize], form: Form) -> Op
         counts
     };
     let counts = count(rows).into_iter().zip(count(normal));
-    let seen: Vec<_> = words.levels().zip(counts).filter(|(_, (rows, _))| *rows > 0).collect();
+    let mut seen: Vec<_> = words.levels().zip(counts).filter(|(_, (rows, _))| *rows > 0).collect();
     let (most, filled) = match form {
         Form::OneHot(most) => (most, usize::MAX),
         Form::Codes => (MOST_CODES, seen.iter().map(|(_, (rows, _))| rows).sum()),
@@ -252,6 +252,8 @@ fn categories(words: &Words, rows: &[usize], normal: &[usize], form: Form) -> Op
     }
     // In codes such as Zeek's "ShADad", a letter's case has a meaning.
     let is_cased = seen.iter().filter(|(text, _)| is_code(text)).count() * 4 > seen.len();
+    // So that a level is shown as it is mostly spelled.
+    seen.sort_by_key(|(_, (rows, _))| std::cmp::Reverse(*rows));
     let mut merged = BTreeMap::<_, (&str, usize, usize)>::new();
     for (text, (rows, normal)) in seen {
         let entry = merged.entry(folded(text, is_cased)).or_insert((text, 0, 0));

@@ -26,10 +26,13 @@ impl Cutoff {
             scores.get(above).or(scores.last()).copied().unwrap_or_default()
         };
         let (median, highest) = (from_top(0.5), from_top(0.0));
-        // Where nine rows in ten are alike, the next that differs gives the scale.
-        let is_above = |score: &f32| *score - median > median.abs() * 1e-5;
-        let next = scores.iter().copied().take_while(is_above).last();
-        let spread = next.map_or(1.0, |next| from_top(0.1).max(next) - median).min(f32::MAX);
+        let excess = |score: f32| f64::from(score) - f64::from(median);
+        let is_above = |excess: &f64| *excess > f64::from(median.abs()) * 1e-5;
+        let total: f64 = scores.iter().copied().map(excess).take_while(is_above).sum();
+        // Where nine rows in ten are alike, it is the mean excess of the highest tenth.
+        let spreads = [excess(from_top(0.1)), 10.0 * total / scores.len() as f64];
+        let spread = spreads.into_iter().find(is_above).unwrap_or(1.0) as f32;
+        let spread = spread.clamp(f32::MIN_POSITIVE, f32::MAX);
         let (rows, threshold) = (scores.len() as u64, from_top(share));
         Self { share, rows, threshold, median, spread, highest }
     }
