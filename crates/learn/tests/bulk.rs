@@ -27,7 +27,7 @@ fn scaled(training: &[f32], is_category: bool, new: &[f32]) -> Matrix {
     let column = |values: &[f32]| Matrix::new(1, values.to_vec()).unwrap();
     let scaling =
         Scaling::fit(&column(training), &[is_category], Scale::Robust, Categories::Columns);
-    scaling.unwrap().apply(&column(new)).unwrap()
+    scaling.unwrap().apply(column(new)).unwrap()
 }
 
 #[test]

@@ -66,6 +66,17 @@ impl Column {
     fn width(&self) -> usize {
         if let Self::Levels(levels) = self { levels.width() } else { 1 }
     }
+
+    #[inline]
+    fn apply(&self, value: f32, cells: &mut [f32]) {
+        match self {
+            _ if !value.is_finite() => cells.fill(f32::NAN),
+            Self::Kept => cells[0] = value,
+            Self::Standard(scaler) => cells[0] = scaler.apply(value).unwrap_or_default(),
+            Self::Curve(curve) => cells[0] = curve.apply(value),
+            Self::Levels(levels) => levels.apply(value, cells),
+        }
+    }
 }
 
 impl Scaling {
@@ -107,20 +118,23 @@ impl Scaling {
         self.0.columns.iter().map(Column::width).sum()
     }
 
-    /// A scaled copy.
-    pub fn apply(&self, rows: &Matrix) -> Result<Matrix, Error> {
+    /// It works in place where the width stays the same, since the rows may be many.
+    pub fn apply(&self, mut rows: Matrix) -> Result<Matrix, Error> {
         check_columns(self.columns(), rows.columns())?;
+        let columns = &self.0.columns;
+        if self.width() == self.columns() {
+            rows.update_rows(|row| {
+                for (column, cell) in columns.iter().zip(row) {
+                    column.apply(*cell, std::slice::from_mut(cell));
+                }
+            });
+            return Ok(rows);
+        }
         rows.map_rows(self.width(), |row, mut out| {
-            for (column, &value) in self.0.columns.iter().zip(row) {
+            for (column, &value) in columns.iter().zip(row) {
                 let cells;
                 (cells, out) = out.split_at_mut(column.width());
-                match column {
-                    _ if !value.is_finite() => cells.fill(f32::NAN),
-                    Column::Kept => cells[0] = value,
-                    Column::Standard(scaler) => cells[0] = scaler.apply(value).unwrap_or_default(),
-                    Column::Curve(curve) => cells[0] = curve.apply(value),
-                    Column::Levels(levels) => levels.apply(value, cells),
-                }
+                column.apply(value, cells);
             }
         })
     }

@@ -64,7 +64,7 @@ impl From<&Column> for Series {
     fn from(column: &Column) -> Self {
         match column {
             Column::Numbers(all) => {
-                let mut values = Vec::new();
+                let mut values = Vec::with_capacity(all.len());
                 all.iter().for_each(|value| values.push(value as f32));
                 Self::Numbers(values)
             }

@@ -19,12 +19,12 @@ pub struct Outliers {
 impl Outliers {
     /// In the detector's own unit.
     pub fn scores(&self, rows: &Matrix) -> Result<Vec<f32>, Error> {
-        let scores = self.detector.get().score(&self.scaling.apply(rows)?)?;
+        let scores = self.detector.get().score(&self.scaling.apply(rows.clone())?)?;
         Ok(scores.into_iter().map(|score| (score as f32).clamp(f32::MIN, f32::MAX)).collect())
     }
 
     pub fn contributions(&self, rows: &Matrix) -> Result<Matrix, Error> {
-        self.scaling.gather(&self.detector.get().contributions(&self.scaling.apply(rows)?)?)
+        self.scaling.gather(&self.detector.get().contributions(&self.scaling.apply(rows.clone())?)?)
     }
 
     /// From 0 to 1, whatever the threshold: 0 up to the median, 0.5 where a row stands out, and 0.8

@@ -1,6 +1,6 @@
 //! Fitting a detector to rows that may hold outliers themselves.
 
-use flowsift_learn::{Categories, Error, Matrix, Scale, Scaling, splits};
+use flowsift_learn::{Categories, Matrix, Scale, Scaling, splits};
 
 use super::{Cutoff, Outliers};
 use crate::model::features::{Encoder, Form};
@@ -38,10 +38,9 @@ impl DetectorParams {
         let (encoded, is_category) = (encoder.bind(data)?.encode(rows)?, encoder.are_categories());
         let scaling = Scaling::fit(&encoded, &is_category, scale, categories)?;
         Encoder::check_size(scaling.width(), rows.len())?;
-        let mut scaled = scaling.apply(&encoded)?;
-        drop(encoded);
+        let mut scaled = scaling.apply(encoded)?;
         if has_bins && scale == Scale::Robust {
-            scaled = within_bins(&scaled, &is_category)?;
+            keep_within_bins(&mut scaled, &is_category);
         }
         let detector = match self {
             Self::Hbos(it) => Detector::Hbos(it.fit_mixed(&scaled, &is_category)?.into()),
@@ -54,12 +53,11 @@ impl DetectorParams {
 
 /// Keeps far values from widening the bins. When scored, they are outside them, and so the further
 /// the odder.
-fn within_bins(rows: &Matrix, is_category: &[bool]) -> Result<Matrix, Error> {
-    rows.map_rows(rows.columns(), |row, out| {
-        for ((out, &value), &is_category) in out.iter_mut().zip(row).zip(is_category) {
-            *out = if is_category { value } else { value.clamp(-BINNED, BINNED) };
-        }
-    })
+fn keep_within_bins(rows: &mut Matrix, is_category: &[bool]) {
+    rows.update_rows(|row| {
+        let numbers = row.iter_mut().zip(is_category).filter(|(_, is_category)| !**is_category);
+        numbers.for_each(|(value, _)| *value = value.clamp(-BINNED, BINNED));
+    });
 }
 
 impl Model {

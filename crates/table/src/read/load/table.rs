@@ -84,6 +84,10 @@ impl Numbers {
         Self(pieces.map(pack).collect())
     }
 
+    pub(crate) fn len(&self) -> usize {
+        self.0.iter().map(Packed::len).sum()
+    }
+
     /// A gap is NaN. `for_each` is faster than a `for` loop.
     pub fn iter(&self) -> impl Iterator<Item = f64> {
         self.0.iter().flat_map(Packed::iter)
