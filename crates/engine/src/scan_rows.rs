@@ -24,8 +24,6 @@ pub struct RowScan {
 pub struct Survey {
     pub method: String,
     pub scored_columns: usize,
-    /// Each column that was not scored, and why.
-    pub left_out: Vec<(String, &'static str)>,
 }
 
 /// Finds the rows that are least like the others.
@@ -38,14 +36,13 @@ pub fn scan_rows(
     let settings = MeterSettings::default();
     let mut dataset = Dataset::read(inputs, settings, wanted, recipe.uses_windows())?;
     let (mut account, examples) = (dataset.take_account(), &dataset.examples);
-    let mut survey =
-        Survey { method: recipe.name().into(), scored_columns: 0, left_out: Vec::new() };
+    let mut survey = Survey { method: recipe.name().into(), scored_columns: 0 };
     let mut verdict = RowVerdict::default();
     if account.rows > 0 {
         let reading = dataset.reading(settings, wanted);
         let (model, judged) = Model::survey(recipe, &dataset.data(), reading)?;
         verdict = dataset.review(&model, &judged, review)?;
-        (survey.scored_columns, survey.left_out) =
+        (survey.scored_columns, account.left_out) =
             (model.columns().len(), dataset.left_out(&model));
         account.cautions.extend(model.sampled_rows().map(|rows| Caution::Sampled { rows }));
         account.cautions.extend(Caution::about_few_rows(account.rows));
@@ -103,18 +100,5 @@ impl Dataset {
             RowIdentity { row, input: input.into(), line, identifiers, needs_place }
         };
         Ok(model.review(&self.data(), judged, review, identify)?)
-    }
-
-    fn left_out(&self, model: &Model) -> Vec<(String, &'static str)> {
-        let (scored, features) = (model.columns(), &self.examples.features);
-        let by_role =
-            self.examples.left_out.iter().map(|(name, role)| (name.clone(), role.as_str()));
-        let unused =
-            features.columns().iter().filter(|(name, _)| scored.iter().all(|it| it.0 != *name));
-        let by_values = unused.map(|(name, cells)| {
-            let is_empty = !(0..features.rows()).any(|row| cells.has_value(row));
-            (name.clone(), if is_empty { "empty" } else { "too many different values" })
-        });
-        by_role.chain(by_values).collect()
     }
 }

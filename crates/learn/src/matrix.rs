@@ -79,7 +79,10 @@ impl Matrix {
 
     /// Rewrites each row in place, on all threads.
     pub fn update_rows(&mut self, update: impl Fn(&mut [f32]) + Sync) {
-        self.values.par_chunks_mut(self.columns).with_min_len(LEAST_ROWS_PER_TASK).for_each(&update);
+        self.values
+            .par_chunks_mut(self.columns)
+            .with_min_len(LEAST_ROWS_PER_TASK)
+            .for_each(&update);
     }
 
     /// A score for each row, on all threads. `fill` is given buffers that it may use as it likes,

@@ -94,34 +94,28 @@ pub fn closing(scan: &RowScan, shown: Severity) -> Vec<String> {
         )
     });
     let outcome = match (&scan.survey, scan.budget) {
-        (Some(survey), _) => survey_lines(survey, rows),
-        (None, Some(budget)) if scan.is_of_detector => vec![format!(
+        (Some(Survey { method, scored_columns }), _) => {
+            let columns = counted(*scored_columns as u64, "column");
+            format!("Compared {} in {columns}, by the method {method}.", counted(rows, "row"))
+        }
+        (None, Some(budget)) if scan.is_of_detector => format!(
             "{} of {} are outliers; so are {} of the training rows.",
             count(verdict.alarms),
             counted(rows, "row"),
             rate(budget.asked)
-        )],
-        (None, budget) => vec![summary::alarms(verdict.alarms, rows, "row", budget)],
+        ),
+        (None, budget) => summary::alarms(verdict.alarms, rows, "row", budget),
     };
-    hidden.into_iter().chain(unlisted).chain(outcome).chain(fired(&scan.account)).collect()
+    hidden.into_iter().chain(unlisted).chain([outcome]).chain(remarks(&scan.account)).collect()
 }
 
-fn survey_lines(Survey { method, scored_columns, left_out }: &Survey, rows: u64) -> Vec<String> {
-    let (rows, columns) = (counted(rows, "row"), counted(*scored_columns as u64, "column"));
+/// The columns that were not scored, and a line for each plain rule.
+pub fn remarks(Account { left_out, rules, .. }: &Account) -> impl Iterator<Item = String> {
     let named =
         left_out.iter().take(MOST_LISTED).map(|(name, why)| format!("{} ({why})", short(name)));
     let left_out = (!left_out.is_empty())
         .then(|| format!("Not scored: {}.", list(named, left_out.len() as u64)));
-    [format!("Compared {rows} in {columns}, by the method {method}.")]
-        .into_iter()
-        .chain(left_out)
-        .collect()
-}
-
-/// A line for each plain rule.
-pub fn fired(account: &Account) -> impl Iterator<Item = String> {
-    account
-        .rules
-        .iter()
-        .map(|(rule, rows)| format!("Rule '{rule}' fires on {}.", counted(*rows, "row")))
+    let fired =
+        |(rule, rows): &(String, u64)| format!("Rule '{rule}' fires on {}.", counted(*rows, "row"));
+    left_out.into_iter().chain(rules.iter().map(fired))
 }

@@ -72,6 +72,27 @@ fn each_spelling_fires_on_its_rows() {
             ],
             &[0, 1],
         ),
+        (
+            &["country = us or xx", "country is xx, US", "country in xx, us", "country is in (US)"],
+            &[0, 3],
+        ),
+        (
+            &[
+                "country = Trinidad and Tobago and amount > 1",
+                "country contains AND",
+                "card contains 112",
+            ],
+            &[1],
+        ),
+        (&["Days in arrears between 1 and 39", "amount > 1 and limit is between 1 and 4000"], &[1]),
+        (
+            &[
+                "Days in arrears is null",
+                "country is not O'Brien and paid = NULL",
+                "country = Made in Italy or amount < 0",
+            ],
+            &[3],
+        ),
         (&["abroad = yes", "abroad = 1", "amount = 5000 and country = US"], &[0]),
         (&["amount > 1 and limit < 5000 or amount < 0", "amount < 0 OR limit = 4000"], &[1, 3]),
     ];
@@ -97,7 +118,8 @@ fn a_breach_has_its_rule_and_exact_values() {
 fn what_cannot_be_meant_is_refused_with_its_line() {
     for (rule, cause) in [
         ("My rules", "is no rule"),
-        ("amount between 1 and 5", "is no rule"),
+        ("amount between 1", "between 1 and 5"),
+        ("amount contains 1", "no text"),
         ("amount >", "a value is lacking"),
         ("amount > 5.000", "may be 5 or 5000"),
         ("amount > 5k", "is no number"),
@@ -120,7 +142,7 @@ proptest! {
 
     #[test]
     fn no_text_causes_a_panic(
-        text in r#"(amount|paid|country|card| in | not in | and | or | is missing|[<>=!≥:#,;()\[\]"'“”„ é5.-]|\PC){0,14}"#
+        text in r#"(amount|paid|country|card| in | not in | and | or | is missing| is | between | contains |[<>=!≥:#,;()\[\]"'“”„ é5.-]|\PC){0,14}"#
     ) {
         prop_assert!(breaches(&text).into_iter().flatten().all(|breach| breach.row < 4));
     }

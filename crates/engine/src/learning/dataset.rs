@@ -33,6 +33,8 @@ pub struct Account {
     pub cautions: Vec<Caution>,
     /// Each plain rule, and how many rows it fired on.
     pub rules: Vec<(String, u64)>,
+    /// Where a detector was fitted: each column that it does not score, and why.
+    pub left_out: Vec<(String, &'static str)>,
 }
 
 impl Dataset {
@@ -146,6 +148,19 @@ impl Dataset {
         Some(Truth { classes: &labels.classes, has_benign: labels.has_benign, rows: &labels.rows })
     }
 
+    pub(crate) fn left_out(&self, model: &Model) -> Vec<(String, &'static str)> {
+        let (scored, features) = (model.columns(), &self.examples.features);
+        let by_role =
+            self.examples.left_out.iter().map(|(name, role)| (name.clone(), role.as_str()));
+        let unused =
+            features.columns().iter().filter(|(name, _)| scored.iter().all(|it| it.0 != *name));
+        let by_values = unused.map(|(name, cells)| {
+            let is_empty = !(0..features.rows()).any(|row| cells.has_value(row));
+            (name.clone(), if is_empty { "empty" } else { "too many different values" })
+        });
+        by_role.chain(by_values).collect()
+    }
+
     pub(crate) fn identifier_names(&self) -> Vec<String> {
         self.examples.identifiers.columns().iter().map(|(name, _)| name.clone()).collect()
     }
@@ -159,6 +174,7 @@ impl Dataset {
                 .map(|it| (it.text.clone(), fired.get(&it.line).copied().unwrap_or(0)))
                 .collect(),
             rows: self.examples.features.rows() as u64,
+            left_out: Vec::new(),
             intakes: std::mem::take(&mut self.examples.intakes),
             warnings: std::mem::take(&mut self.examples.warnings),
             cautions: std::mem::take(&mut self.cautions),

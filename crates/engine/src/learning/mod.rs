@@ -39,6 +39,9 @@ pub fn train(
         check_benign(&model, "--rules")?;
     }
 
+    if model.is_detector() {
+        account.left_out = dataset.left_out(&model);
+    }
     let cautions = &mut account.cautions;
     cautions.extend(dataset.label_cautions());
     cautions.extend(

@@ -12,7 +12,7 @@ use flowsift_detect::model::Model;
 use flowsift_engine::learning::{self, Columns};
 use flowsift_ingest::{Inputs, Purpose};
 use flowsift_report::model as report;
-use flowsift_report::rows::fired;
+use flowsift_report::rows::remarks;
 
 use crate::console;
 use crate::output::Output;
@@ -33,7 +33,10 @@ pub fn train(arguments: &TrainArguments) -> Result<()> {
     let (model, account) = console::with_progress(inputs, train)?;
     output.write_all(|out| model.write(out))?;
     console::account(&account);
-    report::trained(&model).into_iter().chain(fired(&account)).for_each(|line| console::say(&line));
+    report::trained(&model)
+        .into_iter()
+        .chain(remarks(&account))
+        .for_each(|line| console::say(&line));
     Ok(())
 }
 
@@ -80,7 +83,7 @@ pub fn predict(arguments: &PredictArguments) -> Result<()> {
     if let Some(predicted) = written {
         console::account(&predicted.account);
         console::say(&report::predicted(&model, &predicted));
-        fired(&predicted.account).for_each(|line| console::say(&line));
+        remarks(&predicted.account).for_each(|line| console::say(&line));
     }
     Ok(())
 }

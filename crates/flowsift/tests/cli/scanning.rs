@@ -257,3 +257,13 @@ fn guessing_on_an_odd_port_is_found_between_public_addresses() {
     let packets = restaged("ssh-odd-port", [198, 51, 100, 7], [203, 0, 113, 9], 0);
     assert_eq!(shown_kinds(&PLAIN.pcap(&packets), &[]), ["brute-force"]);
 }
+
+#[test]
+fn top_cuts_the_list_of_traffic_incidents() {
+    let sample = concat!(env!("CARGO_MANIFEST_DIR"), "/../../samples/synthetic-office.pcap.gz");
+    let folder = crate::program::Folder::new();
+    let listed = |top| folder.run(&["scan", sample, "--format", "json", "--top", top]).json_lines();
+    assert_eq!(listed("2"), listed("100")[..2]);
+    assert!(folder.run(&["scan", sample, "--top", "1"]).stdout.contains("beyond --top"));
+    assert_eq!(folder.run(&["scan", sample, "--contamination", "1%"]).status, 2);
+}

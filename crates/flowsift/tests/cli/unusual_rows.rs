@@ -47,8 +47,60 @@ fn identifiers_and_labels_are_never_scored() {
     }
     assert!(folder.listed("more.csv --top 5").contains(&500));
     let all = folder.line("scan more.csv --top 2000 --format csv").succeeded().stdout;
-    assert!(all.contains(",500,99999999999999999999,123456,900000500,"));
+    assert!(all.contains(",500,99999999999999999999,900000500,123456,"));
     folder.refuses("scan all.csv --id nothing", "nothing");
+}
+
+#[test]
+fn running_numbers_cards_and_names_are_shown_and_times_of_day_are_scored() {
+    let invoices = |first: u64| -> String {
+        let line = |row: u64| {
+            let (hour, minute) = if row == 20 { (3, 12) } else { (8 + row * 7 % 9, row * 13 % 60) };
+            let (card, name) = (4_111_000_000_000_000_001 + first + row % 40, first + row % 280);
+            let (amount, number) = (50 + row * 37 % 41, first + row);
+            format!(
+                "{card},Person {name},{number},{hour}:{minute:02},{},{amount}\n",
+                5411 + row % 2
+            )
+        };
+        ["Card Number,Name,Beleg,Time,MCC,Amount\n".into()]
+            .into_iter()
+            .chain((0..300).map(line))
+            .collect()
+    };
+    let folder = Folder::new();
+    folder
+        .write("march.csv", invoices(1000))
+        .write("april.csv", invoices(1300))
+        .write("rules", "time < 6:00");
+    let text = folder.line("scan march.csv --top 1 --rules rules").succeeded().stdout;
+    assert!(
+        text.contains("row 21 (Beleg 1020, Name Person 1020, Card Number 4111000000000001021)"),
+        "{text}"
+    );
+    assert!(
+        text.contains("Time is 03:12; usually 08:") && text.contains("fires on 1 row."),
+        "{text}"
+    );
+    let said = folder.line("train march.csv -o m").succeeded().stderr;
+    assert!(
+        said.contains("Not scored: Card Number (identifier), Name (identifier) and Beleg"),
+        "{said}"
+    );
+    assert_eq!(folder.listed("april.csv --model m"), folder.listed("march.csv --model m"));
+    assert_eq!(folder.listed("april.csv --model m")[0], 21);
+    let features = folder.json("inspect m")["features"].clone();
+    assert_eq!([0, 1, 2].map(|at| features[at]["type"].clone()), ["time", "category", "number"]);
+}
+
+#[test]
+fn in_a_small_table_the_outlier_is_not_usual() {
+    let run = pipe(b"amount\n110\n120\n9000\n135\n125\n115\n", &["scan", "-"]).succeeded();
+    assert!(
+        run.stdout.contains("row 3 stands out\n     why      amount is 9,000; usually 115 to 135"),
+        "{run:?}"
+    );
+    assert!(run.stderr.contains("with only 6 rows"));
 }
 
 #[test]

@@ -1,20 +1,18 @@
 //! What tells people which row is meant: its identifiers, and its place in a file.
 
-use std::collections::HashSet;
+use std::cmp::Reverse;
 
-use flowsift_table::{Cell, Column, Frame, Kind, Plan, Profile, Reader, Series, Table};
+use flowsift_table::{Column, Frame, Kind, Plan, Reader, Series, Table};
 
+use super::codes::{holds_codes, names_its_rows};
 use super::table::words;
 use super::table_features::series;
 use super::{Features, Wanted};
 use crate::Role;
-use crate::inspect::{ends_with_word, has_many_values, is_named_id, is_named_number};
 use crate::log::{column_name, is_same_name};
 
 /// Further ones would only be clutter.
 const MOST_FOUND: usize = 6;
-/// In digits. Counts and sums of money are seldom all so long.
-const SHORTEST_CODE: usize = 6;
 
 /// Whose rows are to be told apart, and by what.
 #[derive(Clone, Debug, Default)]
@@ -25,29 +23,16 @@ pub struct Identity {
     pub keeps_found: bool,
 }
 
+impl Identity {
+    pub(super) fn names(&self, column: &str) -> bool {
+        self.named.iter().any(|name| is_same_name(name, column))
+    }
+}
+
 /// The lines that the rows of one table start on.
 pub struct Origin {
     pub input: String,
     pub lines: Vec<u64>,
-}
-
-/// Such a column may also hold sums of money, so it takes text or codes to make it an identifier.
-fn is_named_account(name: &str) -> bool {
-    ends_with_word(name, &["Ref", "Reference", "Account", "Acct", "Card", "Num", "Phone", "Ssn"])
-}
-
-/// Whether a column's first values are digits that name something, and so have to keep their
-/// leading zeros and last digits.
-fn holds_codes(reader: &Reader, name: &str) -> bool {
-    if !is_named_id(name) && !is_named_number(name) && !is_named_account(name) {
-        return false;
-    }
-    let mut texts: Vec<_> = reader.sample(name).iter().map(Cell::to_string).collect();
-    texts.retain(|text| !text.is_empty());
-    let differ = texts.iter().collect::<HashSet<_>>().len() * 2 > texts.len();
-    let are_long = texts.iter().all(|text| text.len() >= SHORTEST_CODE);
-    texts.iter().all(|text| text.bytes().all(|byte| byte.is_ascii_digit()))
-        && (is_named_id(name) || is_named_number(name) && differ || are_long)
 }
 
 fn is_typed(wanted: &Wanted, name: &str) -> bool {
@@ -64,21 +49,18 @@ pub fn declare(reader: &Reader, wanted: &Wanted, finds: bool, plan: &mut Plan) {
 }
 
 /// Without labels, nothing could show that a customer's or a shop's id is worth scoring. So where it
-/// `finds`, such a column is an identifier however few values it has, unless it was given a type.
-pub fn widen_roles(profile: &Profile, roles: &mut [Role], wanted: &Wanted, finds: bool) {
-    for (column, role) in profile.columns.iter().zip(roles).filter(|it| *it.1 == Role::Feature) {
-        let name = &column.name;
-        let is_named = wanted.identity.named.iter().any(|named| is_same_name(named, name));
-        let is_account = is_named_account(name)
-            && column.kind == Kind::Category
-            && has_many_values(column, profile.rows);
-        if is_named || finds && !is_typed(wanted, name) && (is_named_id(name) || is_account) {
+/// `finds`, more columns are identifiers than otherwise, unless they were given a type.
+pub fn widen_roles(table: &Table, roles: &mut [Role], wanted: &Wanted, finds: bool) {
+    for (place, role) in roles.iter_mut().enumerate().filter(|it| *it.1 == Role::Feature) {
+        let name = &table.profile.columns[place].name;
+        let is_named = wanted.identity.names(name);
+        if is_named || finds && !is_typed(wanted, name) && names_its_rows(table, place) {
             *role = Role::Identifier;
         }
     }
 }
 
-/// As text or times. `is_found` says which columns are wanted besides the named ones.
+/// As text or times: the named ones, and then those that `is_found`, the most telling first.
 pub fn identifiers(
     table: &Table,
     wanted: &Wanted,
@@ -86,12 +68,6 @@ pub fn identifiers(
     is_found: impl Fn(usize) -> bool,
 ) -> Frame {
     let (columns, rows) = (&table.profile.columns, table.profile.rows as usize);
-    let place = |name: &String| columns.iter().position(|it| is_same_name(&it.name, name));
-    let mut places: Vec<usize> = Vec::new();
-    let found = (0..columns.len()).filter(|&place| is_found(place)).take(MOST_FOUND);
-    for place in wanted.identity.named.iter().filter_map(place).chain(found) {
-        places.extend((!places.contains(&place)).then_some(place));
-    }
     let column = |place: usize| {
         let cells = match &table.columns[place] {
             numbers @ Column::Numbers(_) => {
@@ -101,5 +77,18 @@ pub fn identifiers(
         };
         (columns[place].name.clone(), cells)
     };
-    Frame::new(rows, places.into_iter().map(column).collect())
+    let is_named = |place: &usize| {
+        wanted.identity.named.iter().position(|name| is_same_name(&columns[*place].name, name))
+    };
+    let (mut named, others): (Vec<_>, Vec<_>) =
+        (0..columns.len()).partition(|it| is_named(it).is_some());
+    named.sort_by_key(is_named);
+    let mut found: Vec<_> =
+        others.into_iter().filter(|&place| is_found(place)).map(column).collect();
+    found.sort_by_key(|(_, cells)| match cells {
+        Series::Categories(words) => Reverse(words.levels().len()),
+        _ => Reverse(0),
+    });
+    found.truncate(MOST_FOUND);
+    Frame::new(rows, named.into_iter().map(column).chain(found).collect())
 }

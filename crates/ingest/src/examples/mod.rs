@@ -1,5 +1,7 @@
 //! Any inputs as rows of features, with their labels and their flows.
 
+mod clocks;
+mod codes;
 mod flow_features;
 mod folders;
 mod identity;

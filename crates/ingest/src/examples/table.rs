@@ -11,7 +11,7 @@ use super::identity::{self, Origin, identifiers};
 use super::row_flows::{self, RowFlows};
 use super::table_features::{Choice, Precedent, series};
 use super::table_labels::{choose_label, likely_label, refined};
-use super::{Features, Labelling, Part, View, Wanted, traffic};
+use super::{Features, Labelling, Part, View, Wanted, clocks, traffic};
 use crate::content::Content;
 use crate::inputs::Input;
 use crate::inspect::Outline;
@@ -63,6 +63,7 @@ fn load(
     let seeks_more = finds_identifiers && schema.is_guessed() && !outline.has_flows;
     identity::declare(&reader, wanted, seeks_more, &mut outline.plan);
     precedent.declare(&reader, &mut outline.plan);
+    let clocks = precedent.declare_clocks(&reader, seeks_more, &mut outline.plan);
     let group = wanted.group.as_deref().map(|name| column_name(&reader, name).to_owned());
     group.iter().for_each(|group| outline.plan.declare(group, Kind::Category));
     let time =
@@ -71,7 +72,10 @@ fn load(
     let (table, rows) = row_flows::load(reader, schema, &outline, options)?;
     let names: Vec<_> = table.profile.columns.iter().map(|column| column.name.clone()).collect();
     let mut roles = outline.roles(&table.profile);
-    identity::widen_roles(&table.profile, &mut roles, wanted, seeks_more);
+    identity::widen_roles(&table, &mut roles, wanted, seeks_more);
+    // Times of day nearly all differ, as identifiers do.
+    let is_clock = |name: &String| clocks.contains(name) && !wanted.identity.names(name);
+    roles.iter_mut().zip(&names).filter(|it| is_clock(it.1)).for_each(|it| *it.0 = Role::Feature);
     let Choice { chosen, late } = match view {
         View::Columns => precedent.choose(&table, &names, &roles, wanted)?,
         View::Flows => Choice::default(),
@@ -93,8 +97,10 @@ fn load(
     let (flows, numbers) = (kept(flows, &is_kept), kept(numbers, &is_kept));
 
     let zone = options.table.zone();
-    let series =
-        |(name, place): &(String, usize)| (name.clone(), series(&table.columns[*place], &zone));
+    let series = |(name, place): &(String, usize)| match &table.columns[*place] {
+        column if clocks.contains(&names[*place]) => (name.clone(), clocks::series(column)),
+        column => (name.clone(), series(column, &zone)),
+    };
     let features = Frame::new(numbers.len(), chosen.par_iter().map(series).collect());
     let groups = group.map(|name| match table.column(&name) {
         Some(column) => Ok(words(column, &is_kept, |text| text.into())),

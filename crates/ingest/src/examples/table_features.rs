@@ -6,7 +6,8 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use super::Wanted;
-use crate::log::{column_name, find_column};
+use super::clocks::kind_of_clock;
+use crate::log::{column_name, find_column, is_same_name};
 use crate::{Problem, Role};
 
 /// The features that a model, or else the first table, has settled on.
@@ -31,6 +32,25 @@ impl Precedent {
         for (name, kind) in self.columns.iter().flatten() {
             kind.iter().for_each(|kind| plan.declare(column_name(reader, name), *kind));
         }
+    }
+
+    /// The columns that hold times of day. It has them loaded as they are written. Unless it
+    /// `finds` more, they are those that were times before.
+    pub fn declare_clocks(&self, reader: &Reader, finds: bool, plan: &mut Plan) -> Vec<String> {
+        let times: Vec<_> =
+            self.columns.iter().flatten().filter(|it| it.1 == Some(Kind::Time)).collect();
+        let is_open = finds && (self.columns.is_none() || self.first_names.is_some());
+        let mut clocks = Vec::new();
+        for name in reader.names() {
+            let is_expected = times.iter().any(|(own, _)| is_same_name(own, name));
+            if let Some(kind) =
+                (is_expected || is_open).then(|| kind_of_clock(reader, name, is_expected)).flatten()
+            {
+                plan.declare(name, kind);
+                clocks.push(name.clone());
+            }
+        }
+        clocks
     }
 
     pub fn choose(

@@ -17,7 +17,7 @@ use crate::{Error, Inputs, Intake, Options, Problem, Warning, read_flows, source
 pub use classes::{Class, Verdict};
 pub(crate) use outline::Outline;
 pub use roles::Role;
-pub(crate) use roles::{ends_with_word, has_many_values, is_named_id, is_named_number};
+pub(crate) use roles::{ends_with_word, is_named_id, is_named_number};
 
 /// What users know about a table's columns.
 #[derive(Clone, Debug, Default)]

@@ -132,7 +132,7 @@ pub fn is_named_number(name: &str) -> bool {
     ends_with_word(name, &["No", "Nr", "Number", "#"])
 }
 
-pub fn has_many_values(column: &ColumnProfile, rows: u64) -> bool {
+fn has_many_values(column: &ColumnProfile, rows: u64) -> bool {
     column.has_many_levels || column.levels.len() as u64 * 2 > rows
 }
 

@@ -73,8 +73,8 @@ pub fn choose(
 fn suits(field: Field, sample: &[Cell<'_>]) -> bool {
     let test: fn(Cell<'_>) -> bool = match field {
         Field::SrcIp | Field::DstIp => |cell| values::endpoint(cell).is_some(),
-        Field::TimeOfDay => |cell| times::time_of_day(cell).is_some(),
-        Field::Start => |cell| times::time_of_day(cell).is_none(),
+        Field::TimeOfDay => |cell| flowsift_table::time_of_day(cell).is_some(),
+        Field::Start => |cell| flowsift_table::time_of_day(cell).is_none(),
         Field::Proto => |cell| {
             matches!(
                 values::protocol(

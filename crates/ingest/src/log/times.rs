@@ -1,7 +1,7 @@
 //! A row's start and end, from whichever times it has.
 
 use flowsift_flow::{Flow, Nanos, SECOND, Timing};
-use flowsift_table::Cell;
+use flowsift_table::{Cell, time_of_day};
 use jiff::civil::Time;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
@@ -76,21 +76,6 @@ fn end_by_clock(row: &Row<'_>, start: Option<Nanos>) -> Option<Nanos> {
 fn on_day_of(instant: Nanos, clock: Time, zone: &TimeZone) -> Option<Nanos> {
     let date = zone.to_datetime(Timestamp::from_nanosecond(instant.into()).ok()?).date();
     zone.to_timestamp(date.to_datetime(clock)).ok()?.as_nanosecond().try_into().ok()
-}
-
-/// Such as `16:23:00.325`. Workbooks and Parquet files give the seconds since midnight.
-pub fn time_of_day(cell: Cell<'_>) -> Option<Time> {
-    match cell {
-        Cell::Text(text) => {
-            let text = str::from_utf8(text).ok().filter(|text| text.contains(':'))?;
-            let formats = ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f %p", "%I:%M %p"];
-            formats.into_iter().find_map(|format| Time::strptime(format, text).ok())
-        }
-        Cell::Number(seconds @ 0.0..86_400.0) => Time::midnight()
-            .checked_add(SignedDuration::from_micros((seconds * 1e6).round() as i64))
-            .ok(),
-        _ => None,
-    }
 }
 
 #[inline]

@@ -7,8 +7,9 @@ use super::remoteness;
 /// On one side of the median, the ninth decile of the distances over their own median. It is 2.4 for
 /// a bell, and 3 to 10 for amounts of money. Tails are drawn in until it is no more than this.
 const LONGEST_TAIL: f64 = 4.0;
-/// With fewer values, neither a tail's shape nor a wild value can be told.
+/// With fewer values, a tail's shape cannot be told.
 const FEWEST_FOR_SHAPE: usize = 20;
+const FEWEST_TO_CLIP: usize = 5;
 /// This share of the values at each end does not set the scale, and lies beyond the edge.
 const END_SHARE: f64 = 0.005;
 const MOST_STRETCH: f64 = 6.0;
@@ -117,7 +118,7 @@ impl Curve {
         }
 
         let end = (count as f64 * END_SHARE) as usize;
-        let deviation = clipped_deviation(&bent, end.max(usize::from(count >= FEWEST_FOR_SHAPE)));
+        let deviation = clipped_deviation(&bent, end.max(usize::from(count >= FEWEST_TO_CLIP)));
         let factor = deviation.max(typical / rarity.max(SPARSE_DISTANCE)).recip();
         if end > 0 {
             sides[0].stretch_beyond(-bent[end] * factor, -bent[10 * end] * factor);

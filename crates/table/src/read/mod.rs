@@ -25,4 +25,4 @@ pub use load::{
 pub use options::{Container, DateOrder, DecimalMark, Input, Options, Stream};
 pub use reader::Reader;
 pub use remarks::Remarks;
-pub use values::{Spelling, Unreadable};
+pub use values::{Spelling, Unreadable, time_of_day};

@@ -111,6 +111,8 @@ enum Against {
     Numbers(Vec<f64>),
     Moments(Vec<Moment>),
     Words(HashSet<String>),
+    /// In lower case.
+    Part(String),
     Column(Arc<Unpacked>),
 }
 
@@ -129,7 +131,9 @@ impl Check {
             Cells::Words { levels, .. } if levels.iter().any(|(level, _)| **level == *text) => true,
             _ => literal::number(text).is_ok(),
         };
-        let other = operands.first().filter(|it| it.may_be_column && !is_value(&it.text));
+        let other = operands
+            .first()
+            .filter(|it| it.is_bare && *operator != Operator::Contains && !is_value(&it.text));
         let is_order = matches!(operator, Operator::Compare(_));
         let is_time = |it: &Unpacked| matches!(it.cells, Cells::Times(_));
         let against = match (&column.cells, other.and_then(|it| values.column(&it.text))) {
@@ -144,11 +148,21 @@ impl Check {
                 Against::Column(other)
             }
             (Cells::Empty, _) => Against::Numbers(Vec::new()),
+            (Cells::Words { .. }, _) if *operator == Operator::Contains => {
+                Against::Part(texts().collect::<String>().to_lowercase())
+            }
+            _ if *operator == Operator::Contains => {
+                return Err(format!("'{name}' holds no text to search"));
+            }
             (Cells::Times(_), _) => {
                 Against::Moments(texts().map(Moment::parse).collect::<Result<_, _>>()?)
             }
             (Cells::Words { .. }, _) if !is_order => {
-                Against::Words(texts().map(|text| Word::new(text).key).collect())
+                let bare = operands.iter().filter(|it| it.is_bare && !is_value(&it.text));
+                let listed =
+                    bare.flat_map(|it| it.text.split([',', ';'])).flat_map(|it| it.split(" or "));
+                let listed = listed.flat_map(|it| it.split(" OR ")).map(str::trim);
+                Against::Words(texts().chain(listed).map(|text| Word::new(text).key).collect())
             }
             (cells, _) if !cells.has_numbers() => {
                 return Err(format!("'{name}' holds words, which can only be equal or not"));
@@ -166,7 +180,7 @@ impl Check {
             Operator::Compare(outcomes) => {
                 self.compare(row).is_some_and(|it| outcomes.contains(&it))
             }
-            Operator::AnyOf => self.compare(row).is_some_and(Ordering::is_eq),
+            Operator::AnyOf | Operator::Contains => self.compare(row).is_some_and(Ordering::is_eq),
             Operator::NoneOf => self.compare(row).is_some_and(Ordering::is_ne),
         }
     }
@@ -187,6 +201,7 @@ impl Check {
                 all.iter().map(|moment| moment.place(own)).min_by_key(|it| it.is_ne())
             }
             Against::Words(all) => Some(sameness(all.contains(&cells.word(row)?.1.key))),
+            Against::Part(part) => Some(sameness(cells.word(row)?.0.to_lowercase().contains(part))),
             Against::Column(other) => match (cells.word(row), other.cells.word(row), time(cells)) {
                 (Some(own), Some(other), _) if !is_order => {
                     Some(sameness(own.1.key == other.1.key))

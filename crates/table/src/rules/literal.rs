@@ -4,6 +4,8 @@ use std::cmp::Ordering;
 
 use jiff::civil::{Date, DateTime, Time};
 
+use crate::{Cell, time_of_day};
+
 /// `5000`, `5,000.50`, `$5 000` or `12,5`. A comma before exactly three digits parts thousands.
 pub fn number(text: &str) -> Result<f64, String> {
     let mut plain = text.replace(['$', '€', '£', '¥', ' ', '_', '\'', '’'], "").replace('−', "-");
@@ -15,15 +17,20 @@ pub fn number(text: &str) -> Result<f64, String> {
     }
     let are_groups = may_be_thousands && whole.split(',').skip(1).all(|group| group.len() == 3);
     plain = plain.replace(',', if are_groups && !fraction.contains(',') { "" } else { "." });
-    let number = plain.parse().ok().or_else(|| truth(text)).filter(|it: &f64| it.is_finite());
+    let number = plain.parse().ok().or_else(|| spelled(text)).filter(|it: &f64| it.is_finite());
     number.ok_or_else(|| format!("'{text}' is no number; write it as 5000 or 12.5"))
 }
 
-fn truth(text: &str) -> Option<f64> {
+/// Yes and no are 1 and 0, and a time of day is its seconds, as in a spreadsheet.
+fn spelled(text: &str) -> Option<f64> {
     match &*text.to_ascii_lowercase() {
         "true" | "yes" => Some(1.0),
         "false" | "no" => Some(0.0),
-        _ => None,
+        _ => Some(
+            time_of_day(Cell::Text(text.as_bytes()))?
+                .duration_since(Time::midnight())
+                .as_secs_f64(),
+        ),
     }
 }
 
@@ -37,7 +44,7 @@ pub struct Word {
 
 impl Word {
     pub fn new(text: &str) -> Self {
-        let number = text.parse().ok().or_else(|| truth(text)).filter(|it: &f64| it.is_finite());
+        let number = text.parse().ok().or_else(|| spelled(text)).filter(|it: &f64| it.is_finite());
         // A card's number has more digits than a float holds.
         let exact = number.filter(|number| number.abs() < 1e15);
         Self { key: exact.map_or_else(|| text.to_lowercase(), |it| it.to_string()), number }
@@ -53,12 +60,10 @@ pub enum Moment {
 
 impl Moment {
     pub fn parse(text: &str) -> Result<Self, String> {
-        let is_dated = text.contains('-');
-        let moment = match text.find(':') {
-            None => text.parse().map(Self::Day),
-            Some(_) if is_dated => text.parse().map(Self::Both),
-            Some(1) => format!("0{text}").parse().map(Self::Clock),
-            Some(_) => text.parse().map(Self::Clock),
+        let moment = match (time_of_day(Cell::Text(text.as_bytes())), text.contains(':')) {
+            (Some(clock), _) => Ok(Self::Clock(clock)),
+            (None, true) => text.parse().map(Self::Both),
+            (None, false) => text.parse().map(Self::Day),
         };
         moment.map_err(|_| {
             format!(

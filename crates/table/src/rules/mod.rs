@@ -2,6 +2,7 @@
 
 mod check;
 mod literal;
+mod span;
 mod syntax;
 
 use std::sync::Arc;

@@ -5,7 +5,7 @@ use std::f32::consts::TAU;
 use flowsift_flow::Nanos;
 use serde::{Deserialize, Serialize};
 
-use super::coding::{hour, sampled, usual_range, weekday};
+use super::coding::{Form, hour, sampled, usual_range, weekday};
 use crate::span::HOUR;
 
 const DAY: Nanos = 24 * HOUR;
@@ -13,7 +13,7 @@ const YEAR: Nanos = 365 * DAY;
 /// New rows are later than the training rows, so it takes this long for a date to be far ahead.
 const FUTURE: Nanos = 10 * YEAR;
 /// With fewer rows or days, a weekday may be rare by chance.
-const FEWEST_FOR_WEEKDAYS: (usize, Nanos) = (100, 14 * DAY);
+const FEWEST_FOR_WEEKDAYS: (usize, Nanos) = (50, 14 * DAY);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Calendar {
@@ -34,7 +34,7 @@ impl Calendar {
 
     pub fn fit(all: &[Option<Nanos>], rows: &[usize]) -> Option<Self> {
         let times: Vec<Nanos> = sampled(rows).filter_map(|row| all.get(row).copied()?).collect();
-        let usual_dates = usual_range(times.clone(), Ord::cmp)?;
+        let usual_dates = usual_range(times.clone(), Form::Codes, Ord::cmp)?;
         let span = usual_dates[1].saturating_sub(usual_dates[0]);
 
         let angles = || times.iter().map(|&time| hour(time) * TAU / 24.0);
@@ -43,17 +43,22 @@ impl Calendar {
         let dawn = (busiest * 24.0 / TAU + 12.0).round();
         let mut calendar = Self { dawn, usual_hours: None, weekdays: None, usual_dates };
         let has_clock = times.iter().any(|time| time.rem_euclid(DAY) != 0);
-        if has_clock && span >= DAY / 2 {
+        if has_clock && (span >= DAY / 2 || calendar.is_clock_alone()) {
             let hours = times.iter().map(|&time| calendar.since_dawn(time)).collect();
-            calendar.usual_hours = usual_range(hours, f32::total_cmp);
+            calendar.usual_hours = usual_range(hours, Form::Codes, f32::total_cmp);
         }
 
         let mut shares = [0.0; 7];
         times.iter().for_each(|&time| shares[weekday(time)] += 1.0 / times.len() as f32);
-        let are_uneven = shares.iter().any(|&share| share < 1.0 / 21.0);
+        let are_uneven = shares.iter().any(|&share| share < 1.0 / 28.0);
         let are_enough = times.len() >= FEWEST_FOR_WEEKDAYS.0 && span >= FEWEST_FOR_WEEKDAYS.1;
         calendar.weekdays = (are_uneven && are_enough).then_some(shares);
         Some(calendar)
+    }
+
+    /// A time of day without a date is one on the first day of 1970.
+    pub fn is_clock_alone(&self) -> bool {
+        self.usual_dates.iter().all(|time| (0..DAY).contains(time))
     }
 
     fn since_dawn(&self, time: Nanos) -> f32 {
@@ -69,13 +74,32 @@ impl Calendar {
         self.usual_hours.is_none_or(|[low, high]| (low..=high).contains(&self.since_dawn(time)))
     }
 
-    /// -1 or 1 for a date far before or after the usual ones, such as one with a mistyped year.
-    pub fn remoteness(&self, time: Nanos) -> f32 {
+    fn span(&self) -> Nanos {
+        self.usual_dates[1].saturating_sub(self.usual_dates[0])
+    }
+
+    /// Dates that span decades, as those of birth do, are measured as numbers are.
+    fn is_measured(&self) -> bool {
+        self.span() >= FUTURE
+    }
+
+    /// For other dates, -1 or 1 if it is far before or after the usual ones, as with a mistyped year.
+    fn remoteness(&self, time: Nanos) -> f32 {
         let [first, last] = self.usual_dates;
-        let span = last.saturating_sub(first);
-        let is_early = time < first.saturating_sub(span.max(YEAR));
-        let is_late = time > last.saturating_add(span.max(FUTURE));
-        f32::from(is_late) - f32::from(is_early)
+        if self.is_measured() {
+            return (time.saturating_sub(first) as f64 / YEAR as f64) as f32;
+        }
+        let is_early = time < first.saturating_sub(self.span().max(YEAR));
+        f32::from(time > last.saturating_add(FUTURE)) - f32::from(is_early)
+    }
+
+    pub fn is_usual_date(&self, time: Nanos) -> bool {
+        let [first, last] = self.usual_dates;
+        if self.is_measured() {
+            (first..=last).contains(&time)
+        } else {
+            self.remoteness(time) == 0.0
+        }
     }
 
     pub fn cells(&self, time: Nanos) -> [f32; 3] {

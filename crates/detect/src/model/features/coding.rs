@@ -19,6 +19,7 @@ const MOST_SAMPLED: usize = 20_000;
 const MOST_CODES: usize = 65_000;
 /// Fewer values than this may mostly differ by chance.
 const FEWEST_TO_TELL: usize = 20;
+const FEWEST_TO_TRIM: usize = 5;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Form {
@@ -76,7 +77,11 @@ impl Coding {
     pub fn fit(series: &Series, rows: &[usize], normal: &[usize], form: Form) -> Option<Self> {
         Some(match series {
             Series::Numbers(all) => Self::Number {
-                usual: usual_range(sample(normal, |row| all.get(row).copied()), f32::total_cmp),
+                usual: usual_range(
+                    sample(normal, |row| all.get(row).copied()),
+                    form,
+                    f32::total_cmp,
+                ),
             },
             Series::Categories(words) => categories(words, rows, normal, form)?,
             Series::Times(all) if form == Form::Codes => Self::Calendar(Calendar::fit(all, rows)?),
@@ -84,7 +89,7 @@ impl Coding {
                 let times = || rows.iter().filter_map(|&row| all.get(row).copied()?);
                 let days = times().max()?.saturating_sub(times().min()?) / (24 * HOUR);
                 let hours = sample(normal, |row| all.get(row).copied()?.map(hour));
-                let usual_hours = usual_range(hours, f32::total_cmp);
+                let usual_hours = usual_range(hours, form, f32::total_cmp);
                 (days >= 1).then_some(Self::Time { usual_hours, has_weekday: days >= 7 })?
             }
         })
@@ -226,9 +231,12 @@ pub fn typical(series: &Series, normal: &[usize]) -> Vec<f32> {
 
 pub fn usual_range<T: Copy>(
     mut values: Vec<T>,
+    form: Form,
     order: impl Fn(&T, &T) -> Ordering,
 ) -> Option<[T; 2]> {
-    let outside = (values.len() as f64 * UNUSUAL_SHARE) as usize;
+    // A detector's rows hold their outliers, however few they are.
+    let least = usize::from(form == Form::Codes && values.len() >= FEWEST_TO_TRIM);
+    let outside = ((values.len() as f64 * UNUSUAL_SHARE) as usize).max(least);
     let places = [outside, values.len().checked_sub(1 + outside)?];
     Some(places.map(|place| *values.select_nth_unstable_by(place, &order).1))
 }

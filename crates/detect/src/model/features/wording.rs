@@ -10,6 +10,7 @@ use crate::{Category, Reason};
 
 const WEEKDAYS: [&str; 7] =
     ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
+const IN_CONTEXT: &str = "with this row's other values";
 const MOST_USUAL_LEVELS: usize = 3;
 const MOST_LOOKED_AT: usize = 1000;
 /// A level with less than this share of the normal rows is not a usual one.
@@ -83,7 +84,7 @@ impl<'a> Subject<'a> {
             }
             (Coding::Number { usual }, Source::Numbers(all)) => {
                 let value = all.get(row).copied().filter(|value| value.is_finite());
-                Seen::number(value, *usual, value.map(|value| (self.unit)(value.into())))
+                Seen::number(value, *usual, value.map(|value| (self.unit)(as_written(value))))
             }
             (Coding::Time { usual_hours, .. }, Source::Times(all, _)) => {
                 let time = all.get(row).copied().flatten();
@@ -103,8 +104,9 @@ impl<'a> Subject<'a> {
         let text = match is_usual {
             false => format!("{fact}; usually {}", usually()),
             true if tone != Tone::Class && category.is_none() => {
-                format!("{fact}; not unusual by itself ({}), but in this row", usually())
+                format!("{fact}; usual by itself ({}), but not {IN_CONTEXT}", usually())
             }
+            true if tone == Tone::Outlier => format!("{fact}, but seldom {IN_CONTEXT}"),
             true => fact,
         };
         let (feature, value, usual) =
@@ -163,7 +165,7 @@ impl Seen {
 
     /// By what is most unusual about it.
     fn time(calendar: &Calendar, time: Nanos) -> Self {
-        if calendar.remoteness(time) != 0.0 {
+        if !calendar.is_usual_date(time) {
             return Self::category(
                 Some(&date(time)),
                 None,
@@ -184,13 +186,23 @@ impl Seen {
                     Tone::Outlier,
                 )
             }
-            _ if has_hours => Self {
-                is_usual: calendar.is_usual_hour(time),
-                ..Self::number(Some(hour(time)), calendar.usual_hours(), Some(day_and_hour(time)))
-            },
+            _ if has_hours => {
+                let shown = if calendar.is_clock_alone() {
+                    clock(hour(time).into())
+                } else {
+                    day_and_hour(time)
+                };
+                let seen = Self::number(Some(hour(time)), calendar.usual_hours(), Some(shown));
+                Self { is_usual: calendar.is_usual_hour(time), ..seen }
+            }
             _ => Self { shown: Some(date(time)), is_usual: true, ..Self::GAP },
         }
     }
+}
+
+/// Without the digits that single precision makes up, as 123,456,792 for 123,456,790.
+fn as_written(value: f32) -> f64 {
+    value.to_string().parse().unwrap_or(value.into())
 }
 
 fn day_and_hour(time: Nanos) -> String {
@@ -215,7 +227,7 @@ fn either(texts: &[String]) -> String {
 }
 
 fn range(bounds: [f32; 2], unit: fn(f64) -> String) -> String {
-    let [low, high] = bounds.map(|bound| unit(bound.into()));
+    let [low, high] = bounds.map(|bound| unit(as_written(bound)));
     if low == high { low } else { format!("{low} to {high}") }
 }
 

@@ -3,12 +3,14 @@
 //! One scan covers every spelling, where trying `strptime` patterns in turn would take dozens of
 //! attempts a cell. jiff checks the calendar and applies the zone.
 
+use jiff::SignedDuration;
 use jiff::civil::{Date, DateTime, Time};
 use jiff::tz::{Offset, TimeZone};
 
 use super::Readings;
 use super::numbers::digits;
 use super::scanner::Scanner;
+use crate::Cell;
 
 const MONTHS: [&str; 12] = [
     "january",
@@ -197,5 +199,20 @@ fn dates(parts: [Part; 3]) -> Readings<Date> {
         (Short(day), Month(month)) | (Month(month), Short(day)) => [date(month, day); 2],
         (Short(first), Short(second)) => [date(second, first), date(first, second)],
         _ => [None; 2],
+    }
+}
+
+/// Such as `16:23:00.325`. Workbooks and Parquet files give the seconds since midnight.
+pub fn time_of_day(cell: Cell<'_>) -> Option<Time> {
+    match cell {
+        Cell::Text(text) => {
+            let text = str::from_utf8(text).ok().filter(|text| text.contains(':'))?;
+            let formats = ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f %p", "%I:%M %p"];
+            formats.into_iter().find_map(|format| Time::strptime(format, text).ok())
+        }
+        Cell::Number(seconds @ 0.0..86_400.0) => Time::midnight()
+            .checked_add(SignedDuration::from_micros((seconds * 1e6).round() as i64))
+            .ok(),
+        _ => None,
     }
 }
