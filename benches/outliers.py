@@ -78,7 +78,7 @@ def beside_pyod(example: Path, data: Path, name: str, methods: list[str], runs: 
         our, their = ours(example, method, train, new, runs), theirs(method, train, new, runs)
         cells = [f"{Path(name).name}, {len(train):,} x {train.shape[1]:,}", f"`{method}`"]
         for mine, other in [(our.fit, their.fit), (our.score, their.score)]:
-            cells += [f"{mine * 1000:,.1f}", f"{other * 1000:,.1f}", f"{other / mine:,.1f}"]
+            cells += [f"{mine * 1000:,.2f}", f"{other * 1000:,.2f}", f"{other / mine:,.1f}"]
         cells.append(f"{make('scipy.stats.spearmanr', our.scores, their.scores).statistic:.3f}")
         areas = (make("sklearn.metrics.roc_auc_score", labels, it.scores) for it in (our, their))
         print(f"| {' | '.join([*cells, *(f'{area:.3f}' for area in areas)])} |", flush=True)

@@ -6,6 +6,7 @@ mod flow_features;
 mod folders;
 mod identity;
 mod labels;
+mod part;
 mod row_flows;
 mod rules;
 mod shape;
@@ -13,60 +14,28 @@ mod table;
 mod table_features;
 mod table_labels;
 mod traffic;
-
-use std::sync::Arc;
+mod wanted;
 
 use flowsift_flow::{Flow, MeterSettings, SettingsError};
-use flowsift_table::{Breach, Frame, Kind, RowRules, Words};
+use flowsift_table::{Breach, Frame, Words};
 
 use crate::content::Content;
 use crate::inputs::Input;
 use crate::log::is_same_name;
-use crate::schema::{Schema, Worth};
+use crate::schema::Worth;
 use crate::{Error, Inputs, Intake, Problem, Role, Warning, source};
 pub use flow_features::flow_features;
 use folders::Folders;
 pub use identity::{Identity, Origin};
 pub use labels::{Labelling, Labels, class_key};
+use part::Part;
 pub use rules::Rules;
 use shape::Shape;
 use table_features::Precedent;
+pub use wanted::{Features, View, Wanted};
 
 /// As a column to group by, it stands for the file that a row is in.
 const FILE: &str = "file";
-
-/// What the features of a row are.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum View {
-    /// The table's own columns.
-    Columns,
-    /// The columns of its flow record, which are the same whatever the traffic was read from.
-    Flows,
-}
-
-#[derive(Clone, Debug)]
-pub enum Features {
-    /// All that describes a row. Without a view, captures and logs are taken as flows.
-    Found { view: Option<View>, ignored: Vec<String>, kinds: Vec<(String, Kind)> },
-    /// Those of the training rows, which have to be there.
-    Known { view: View, columns: Vec<(String, Kind)> },
-}
-
-#[derive(Clone, Debug)]
-pub struct Wanted {
-    pub features: Features,
-    pub labelling: Labelling,
-    /// The classes that mean benign, in place of the usual names.
-    pub benign: Option<Vec<String>>,
-    /// The column that holds labels which are not to be read. It is no feature.
-    pub hidden_label: Option<String>,
-    /// The column that tells groups of rows apart, or `file`. It is then no feature.
-    pub group: Option<String>,
-    /// The column that puts the rows in order of time. It is then no feature.
-    pub time: Option<String>,
-    pub identity: Identity,
-    pub rules: Option<Arc<RowRules>>,
-}
 
 /// Each list has an item for each row of `features`, or is empty where no input has such a thing.
 pub struct Examples {
@@ -97,65 +66,14 @@ pub struct Examples {
     pub warnings: Vec<Warning>,
 }
 
-/// The rows of one table, or the flows of some traffic.
-#[derive(Default)]
-struct Part {
-    /// Without columns, in the view of flows.
-    features: Frame,
-    /// The names of all the table's columns.
-    names: Vec<String>,
-    aliases: Vec<(String, String)>,
-    flows: Vec<Option<Flow>>,
-    ports: Vec<Option<u16>>,
-    label_column: Option<(String, &'static Schema)>,
-    classes: Words,
-    groups: Words,
-    times: Vec<Option<i64>>,
-    numbers: Vec<u64>,
-    last_number: u64,
-    identifiers: Frame,
-    origins: Vec<Origin>,
-    left_out: Vec<(String, Role)>,
-    breaches: Vec<Breach>,
-    intakes: Vec<Intake>,
-    warnings: Vec<Warning>,
-}
-
-impl Part {
-    fn append(&mut self, mut other: Self) {
-        fn join<T: Clone>(all: &mut Vec<Option<T>>, mut more: Vec<Option<T>>, rows: [usize; 2]) {
-            if !all.is_empty() || !more.is_empty() {
-                all.resize(rows[0], None);
-                more.resize(rows[1], None);
-                all.append(&mut more);
-            }
-        }
-        let rows = [self.numbers.len(), other.numbers.len()];
-        self.features.append(&other.features);
-        self.names.append(&mut other.names);
-        join(&mut self.flows, other.flows, rows);
-        join(&mut self.ports, other.ports, rows);
-        join(&mut self.times, other.times, rows);
-        self.label_column = self.label_column.take().or(other.label_column);
-        self.classes.append(&other.classes);
-        self.groups.append(&other.groups);
-        self.numbers.extend(other.numbers.iter().map(|number| self.last_number + number));
-        self.last_number += other.last_number;
-        self.identifiers.append(&other.identifiers);
-        self.origins.append(&mut other.origins);
-        let moved = |breach: Breach| Breach { row: rows[0] + breach.row, ..breach };
-        self.breaches.extend(other.breaches.into_iter().map(moved));
-        self.intakes.append(&mut other.intakes);
-        self.warnings.append(&mut other.warnings);
-    }
-
-    /// Gives all its rows the class of their folder, and the group of their file.
-    fn mark(mut self, class: Option<Option<&str>>, file: Option<&str>) -> Self {
-        for _ in 0..self.numbers.len() {
-            class.into_iter().for_each(|class| self.classes.push(class));
-            file.into_iter().for_each(|file| self.groups.push(Some(file)));
-        }
-        self
+impl Examples {
+    /// The input that a row of a table is from, and the line that it starts on.
+    pub fn origin(&self, mut row: usize) -> Option<(&str, u64)> {
+        self.origins.iter().find_map(|Origin { input, lines }| {
+            let line = lines.get(row).map(|line| (&**input, *line));
+            row = row.saturating_sub(lines.len());
+            line
+        })
     }
 }
 
@@ -302,51 +220,5 @@ fn check_known(named: &[String], view: View, names: &[String]) -> Result<(), Pro
             Err(Problem::NoColumn { name: name.clone(), columns: Problem::listed(&names) })
         }
         None => Ok(()),
-    }
-}
-
-impl Examples {
-    /// The input that a row of a table is from, and the line that it starts on.
-    pub fn origin(&self, mut row: usize) -> Option<(&str, u64)> {
-        self.origins.iter().find_map(|Origin { input, lines }| {
-            let line = lines.get(row).map(|line| (&**input, *line));
-            row = row.saturating_sub(lines.len());
-            line
-        })
-    }
-}
-
-impl Wanted {
-    /// These features and labels, and nothing besides.
-    pub fn new(features: Features, labelling: Labelling, benign: Option<Vec<String>>) -> Self {
-        let identity = Identity::default();
-        Self {
-            features,
-            labelling,
-            benign,
-            hidden_label: None,
-            group: None,
-            time: None,
-            identity,
-            rules: None,
-        }
-    }
-
-    /// The same, for a method that must not see the labels.
-    pub fn without_labels(&self) -> Self {
-        let hidden_label =
-            if let Labelling::Column(name) = &self.labelling { Some(name.clone()) } else { None };
-        Self { labelling: Labelling::Nothing, hidden_label, ..self.clone() }
-    }
-
-    fn ignores(&self, column: &str) -> bool {
-        matches!(&self.features, Features::Found { ignored, .. }
-            if ignored.iter().any(|name| is_same_name(name, column)))
-    }
-
-    /// Whether the user has kept a column out of the features.
-    fn leaves_out(&self, column: &str) -> bool {
-        self.ignores(column)
-            || self.group.iter().chain(&self.time).any(|name| is_same_name(name, column))
     }
 }

@@ -1,24 +1,19 @@
 //! How one column becomes columns of numbers.
 
-use std::borrow::Cow;
 use std::cmp::Ordering;
-use std::collections::{BTreeMap, HashMap};
 
 use flowsift_flow::Nanos;
 use flowsift_table::{Kind, Series, Words};
 use serde::{Deserialize, Serialize};
 
 use super::calendar::Calendar;
+use super::categories;
 use crate::span::HOUR;
 
 /// This share of the normal rows lies below the usual range, and as many above.
 const UNUSUAL_SHARE: f64 = 0.05;
 /// Plenty for finding that range.
 const MOST_SAMPLED: usize = 20_000;
-/// As many as a detector has bins for, less one for unseen categories.
-const MOST_CODES: usize = 65_000;
-/// Fewer values than this may mostly differ by chance.
-const FEWEST_TO_TELL: usize = 20;
 const FEWEST_TO_TRIM: usize = 5;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -83,7 +78,7 @@ impl Coding {
                     f32::total_cmp,
                 ),
             },
-            Series::Categories(words) => categories(words, rows, normal, form)?,
+            Series::Categories(words) => categories::fit(words, rows, normal, form)?,
             Series::Times(all) if form == Form::Codes => Self::Calendar(Calendar::fit(all, rows)?),
             Series::Times(all) => {
                 let times = || rows.iter().filter_map(|&row| all.get(row).copied()?);
@@ -140,18 +135,7 @@ impl Coding {
             (Self::Time { .. }, Series::Times(all)) => Some(Source::Times(all, None)),
             (Self::Calendar(it), Series::Times(all)) => Some(Source::Times(all, Some(it))),
             (Self::Category { levels, is_cased, is_coded }, Series::Categories(words)) => {
-                let known: HashMap<_, _> =
-                    levels.iter().map(|it| folded(&it.text, *is_cased)).zip(0..).collect();
-                let alike: HashMap<_, _> = (0..levels.len())
-                    .rev()
-                    .filter_map(|at| Some((meaning(&levels[at].text)?, at)))
-                    .collect();
-                let place = |text| {
-                    let place =
-                        known.get(&folded(text, *is_cased)).or_else(|| alike.get(&meaning(text)?));
-                    place.copied().unwrap_or(levels.len())
-                };
-                let places = words.levels().map(place).collect();
+                let places = categories::places(levels, *is_cased, words);
                 Some(Source::Categories { words, places, is_coded: *is_coded })
             }
             _ => None,
@@ -239,68 +223,4 @@ pub fn usual_range<T: Copy>(
     let outside = ((values.len() as f64 * UNUSUAL_SHARE) as usize).max(least);
     let places = [outside, values.len().checked_sub(1 + outside)?];
     Some(places.map(|place| *values.select_nth_unstable_by(place, &order).1))
-}
-
-/// The commonest levels come first.
-fn categories(words: &Words, rows: &[usize], normal: &[usize], form: Form) -> Option<Coding> {
-    let count = |rows: &[usize]| {
-        let mut counts = vec![0_usize; words.levels().len()];
-        rows.iter().filter_map(|&row| words.code(row)).for_each(|code| counts[code as usize] += 1);
-        counts
-    };
-    let counts = count(rows).into_iter().zip(count(normal));
-    let mut seen: Vec<_> = words.levels().zip(counts).filter(|(_, (rows, _))| *rows > 0).collect();
-    let (most, filled) = match form {
-        Form::OneHot(most) => (most, usize::MAX),
-        Form::Codes => (MOST_CODES, seen.iter().map(|(_, (rows, _))| rows).sum()),
-    };
-    let is_free_text = filled >= FEWEST_TO_TELL && seen.len() > filled / 2;
-    if is_free_text || form == Form::Codes && seen.len() > most {
-        return None;
-    }
-    // In codes such as Zeek's "ShADad", a letter's case has a meaning.
-    let is_cased = seen.iter().filter(|(text, _)| is_code(text)).count() * 4 > seen.len();
-    // So that a level is shown as it is mostly spelled.
-    seen.sort_by_key(|(_, (rows, _))| std::cmp::Reverse(*rows));
-    let mut merged = BTreeMap::<_, (&str, usize, usize)>::new();
-    for (text, (rows, normal)) in seen {
-        let entry = merged.entry(folded(text, is_cased)).or_insert((text, 0, 0));
-        *entry = (entry.0, entry.1 + rows, entry.2 + normal);
-    }
-    let mut merged: Vec<_> = merged.into_values().collect();
-    merged.sort_by_key(|&(_, rows, _)| std::cmp::Reverse(rows));
-    let level = |(text, _, rows): (&str, _, usize)| Level {
-        text: text.into(),
-        share: rows as f32 / normal.len() as f32,
-    };
-    let levels = merged.into_iter().take(most).map(level).collect();
-    Some(Coding::Category { levels, is_cased, is_coded: form == Form::Codes })
-}
-
-/// Whether it goes from lower case to upper, and then stays there for a while or ends.
-fn is_code(text: &str) -> bool {
-    let letters = text.as_bytes();
-    (1..letters.len()).any(|at| {
-        letters[at - 1].is_ascii_lowercase()
-            && letters[at].is_ascii_uppercase()
-            && letters.get(at + 1).is_none_or(u8::is_ascii_uppercase)
-    })
-}
-
-fn folded(text: &str, is_cased: bool) -> Cow<'_, str> {
-    match text.strip_suffix(".0") {
-        // pandas writes whole numbers so in a column that has gaps.
-        Some(whole) if whole.parse::<i64>().is_ok() => whole.into(),
-        _ if is_cased => text.into(),
-        _ => text.to_lowercase().into(),
-    }
-}
-
-/// The number that a category spells, as programs rewrite `True` as 1, and `01234` as 1234.
-fn meaning(text: &str) -> Option<u64> {
-    match &*text.to_lowercase() {
-        "true" | "yes" => Some(1.0_f64.to_bits()),
-        "false" | "no" => Some(0),
-        other => other.parse::<f64>().ok().filter(|number| number.abs() < 1e15).map(f64::to_bits),
-    }
 }

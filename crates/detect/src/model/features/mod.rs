@@ -1,6 +1,7 @@
 //! From named columns of any kind to a matrix, and back to words.
 
 mod calendar;
+mod categories;
 mod coding;
 mod windows;
 mod wording;
