@@ -91,8 +91,13 @@ pub fn list(items: impl IntoIterator<Item = String>, total: u64) -> String {
     if total > items.len() as u64 {
         items.push(format!("{} more", count(total - items.len() as u64)));
     }
+    joined(&items, "and")
+}
+
+/// `a, b or c`, with any `word` before the last.
+pub(crate) fn joined(items: &[String], word: &str) -> String {
     match items.split_last() {
-        Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
+        Some((last, rest)) if !rest.is_empty() => format!("{} {word} {last}", rest.join(", ")),
         _ => items.concat(),
     }
 }

@@ -42,10 +42,8 @@ pub fn scan_rows(
         let reading = dataset.reading(settings, wanted);
         let (model, judged) = Model::survey(recipe, &dataset.data(), reading)?;
         verdict = dataset.review(&model, &judged, review)?;
-        (survey.scored_columns, account.left_out) =
-            (model.columns().len(), dataset.left_out(&model));
-        account.cautions.extend(model.sampled_rows().map(|rows| Caution::Sampled { rows }));
-        account.cautions.extend(Caution::about_few_rows(account.rows));
+        survey.scored_columns = model.columns().len();
+        dataset.account_for(&model, &mut account);
     }
     let addresses = examples.left_out.iter().filter(|(_, role)| *role == Role::Address).count();
     account

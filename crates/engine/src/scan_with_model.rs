@@ -8,7 +8,7 @@ use flowsift_flow::{Flow, MeterSettings, Nanos, SECOND};
 use flowsift_ingest::{Inputs, Purpose, flow_features, read_flows, replay_flows};
 use flowsift_table::Frame;
 
-use crate::learning::{Caution, Dataset, check_benign};
+use crate::learning::{Caution, Dataset};
 use crate::{Error, RowScan, Scan, limits, scan_rows};
 
 /// A flow may come this much later than its idle timeout, and still be put in its place.
@@ -43,7 +43,7 @@ pub fn scan_with_model(
     policy: &Policy,
     review: Review,
 ) -> Result<Findings, Error> {
-    check_benign(model, "a scan")?;
+    model.check_benign("a scan")?;
     match model.reading().is_of_flows {
         true => scan_flows(model, inputs, settings, policy).map(Box::new).map(Findings::Traffic),
         false => scan_table(model, inputs, settings, policy, review),

@@ -16,9 +16,6 @@ use crate::output::Output;
 use crate::reading::read_text;
 use crate::{console, formats, learning};
 
-/// The share of a table's rows that are listed, as in the paper of DES-HBOS.
-const USUAL_REVIEW: f64 = 0.01;
-
 fn format(arguments: &ScanArguments) -> Result<IncidentFormat> {
     Ok(match (arguments.format, formats::ending(arguments.output.as_deref()).as_deref()) {
         (Some(format), _) => format,
@@ -93,9 +90,11 @@ fn find(arguments: &ScanArguments, format: IncidentFormat) -> Result<(Output, Fi
         None => input.open(Purpose::TrafficOrRows)?,
     };
     arguments.model.iter().chain(&arguments.allow_list).for_each(|path| inputs.protect(path));
+    rows.protect(&mut inputs);
     let labelling = arguments.label.clone().map_or(Labelling::Nothing, Labelling::Column);
     let wanted = Wanted::new(fitting.features(Some(View::Columns)), labelling, None);
-    let wanted = rows.add_to(wanted.without_labels(), &mut inputs)?;
+    // A model has been given the identifiers and the rules already.
+    let wanted = if model.is_some() { wanted } else { rows.add_to(wanted.without_labels())? };
     let is_of_traffic = inputs.purpose() == Purpose::Traffic;
     check_format(format, Some(is_of_traffic).filter(|&is| is || model.is_none()))?;
     let output = Output::open(arguments.output.as_deref(), &inputs)?;
@@ -104,7 +103,7 @@ fn find(arguments: &ScanArguments, format: IncidentFormat) -> Result<(Output, Fi
         (Some(most), ..) => Review::Top(most.into()),
         (_, Some(share), _) => Review::Share(share),
         (.., Some(_)) => Review::Alarms,
-        _ => Review::ShareOrFew(USUAL_REVIEW),
+        _ => Review::Usual,
     };
     let settings = input.meter_settings(model.as_ref());
     let findings = console::with_progress(inputs, |inputs| match &model {

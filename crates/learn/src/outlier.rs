@@ -3,7 +3,7 @@
 use crate::{Error, Matrix};
 
 /// A detector that was fitted without labels. What it says of a row never depends on the other rows
-/// of the batch. A detector that holds training rows does not count a row as its own neighbour.
+/// of the batch.
 pub trait OutlierDetector: Sync {
     /// The width of the training rows.
     fn columns(&self) -> usize;

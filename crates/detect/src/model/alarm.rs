@@ -31,6 +31,12 @@ pub struct Budget {
     pub rows: u64,
 }
 
+impl Budget {
+    pub(super) fn new(asked: f64, rows: u64) -> Self {
+        Self { asked, promised: asked.max(1.0 / (rows as f64 + 1.0)), rows }
+    }
+}
+
 /// One part's scores on normal rows, in rising order.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct Tail {
@@ -87,11 +93,7 @@ impl Alarm {
 
     pub fn budget(&self) -> Budget {
         let rows = self.tails.first().map_or(0, |tail| tail.scores.len()) as u64;
-        Budget {
-            asked: self.false_alarms,
-            promised: self.false_alarms.max(1.0 / (rows + 1) as f64),
-            rows,
-        }
+        Budget::new(self.false_alarms, rows)
     }
 
     pub fn surprise(&self, part: usize, score: f32) -> f32 {

@@ -1,6 +1,6 @@
 //! Why a model cannot be trained or used.
 
-use super::METHODS;
+use super::{METHODS, Method};
 use crate::words::list;
 
 #[derive(Debug, thiserror::Error)]
@@ -20,7 +20,7 @@ pub enum ModelError {
     #[error(
         "{0} needs labels, from --label, --label-folders or --label-rules; without them, \
         there are auto, {names}",
-        names = METHODS.iter().filter(|it| it.is_detector()).map(|it| it.name).collect::<Vec<_>>().join(", ")
+        names = Method::family(true).map(|it| it.name).collect::<Vec<_>>().join(", ")
     )]
     NeedsLabels(&'static str),
     #[error(

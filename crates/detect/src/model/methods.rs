@@ -108,6 +108,11 @@ methods! {
 }
 
 impl Method {
+    /// The detectors, or else the classifiers.
+    pub fn family(are_detectors: bool) -> impl Iterator<Item = Self> {
+        METHODS.into_iter().filter(move |method| method.is_detector() == are_detectors)
+    }
+
     /// Whether it finds outliers, and never sees a label.
     pub fn is_detector(&self) -> bool {
         matches!((self.params)(Map::new()), Ok(Params::Detector(_)))

@@ -101,10 +101,13 @@ pub struct Classes {
 }
 
 impl Classes {
+    const NORMAL: &str = "normal";
+    const OUTLIER: &str = "outlier";
+
     /// For rows without labels.
     fn all_normal(rows: usize) -> Self {
-        let (names, rows) = (vec!["normal".into()], vec![rows as u64]);
-        Self { names, rows, has_benign: true, is_binary: false, stranger: "outlier".into() }
+        let (names, rows) = (vec![Self::NORMAL.into()], vec![rows as u64]);
+        Self { names, rows, has_benign: true, is_binary: false, stranger: Self::OUTLIER.into() }
     }
 
     pub fn stranger_index(&self) -> u32 {
@@ -147,6 +150,11 @@ impl Model {
     pub fn amend_reading(&mut self, identifiers: &[String], rules: Option<&str>) {
         self.reading.identifiers.splice(..0, identifiers.iter().cloned());
         self.reading.rules = rules.map(String::from).or(self.reading.rules.take());
+    }
+
+    /// Refuses a model without a benign class, which `purpose` needs.
+    pub fn check_benign(&self, purpose: &'static str) -> Result<(), ModelError> {
+        if self.classes.has_benign { Ok(()) } else { Err(self.classes.lack_benign(purpose)) }
     }
 
     /// Whether it was fitted to rows that may hold outliers, without their labels.

@@ -123,8 +123,8 @@ impl Model {
             return Err(ModelError::NoNormalRows);
         }
         let sample = splits::sample_of(normal, 4 * MOST_HELD_BACK, 0);
-        Alarm::check(false_alarms)?;
         if self.is_detector() {
+            Alarm::check(false_alarms)?;
             self.set_cutoff(data, &sample, false_alarms)?;
         } else {
             self.alarm = Some(Alarm::fit(&self.part_scores(data, &sample)?, false_alarms)?);
@@ -135,7 +135,7 @@ impl Model {
 }
 
 impl Classes {
-    pub fn lack_benign(&self, purpose: &'static str) -> ModelError {
+    pub(super) fn lack_benign(&self, purpose: &'static str) -> ModelError {
         ModelError::lack_benign(purpose, &self.names)
     }
 }
@@ -148,11 +148,10 @@ fn number_classes(
 ) -> Result<(Classes, Vec<(usize, u32)>), ModelError> {
     let has_benign = truth.is_none_or(|truth| rows.iter().any(|&row| truth.is_benign(row)));
     let merges = is_binary && has_benign;
-    let unlabelled = Classes::all_normal(0);
     let (names, stranger): (Vec<&str>, _) = match truth {
         _ if merges => (vec!["benign", "attack"], "attack"),
         Some(truth) => (truth.classes.iter().map(String::as_str).collect(), "unknown"),
-        None => (vec![unlabelled.name(0)], &*unlabelled.stranger),
+        None => (vec![Classes::NORMAL], Classes::OUTLIER),
     };
     let class = |row: usize| truth.map_or(Some(0), |truth| truth.class(row));
     let class = |row: usize| class(row).map(|class| if merges { class.min(1) } else { class });

@@ -60,7 +60,7 @@ pub fn evaluate(
     let mut account = dataset.take_account();
     let (labels, classes) = (labels_of(&dataset, name)?, model.classes());
     if trial.is_binary {
-        crate::learning::check_benign(model, "--binary")?;
+        model.check_benign("--binary")?;
     }
     // A model of normal rows alone can tell no more than that.
     let is_binary =
@@ -89,9 +89,8 @@ pub fn compare(
     let mut methods = methods.to_vec();
     let mut drops_windows = false;
     // A detector names no class.
-    let is_binary = trial.is_binary
-        || protocol.split == Split::Family
-        || methods.iter().any(|(_, recipe)| recipe.is_detector());
+    let has_detector = methods.iter().any(|(_, recipe)| recipe.is_detector());
+    let is_binary = trial.is_binary || protocol.split == Split::Family || has_detector;
     for (_, recipe) in &mut methods {
         recipe.is_binary = is_binary;
         if protocol.split.mixes_times()
@@ -131,7 +130,7 @@ pub fn compare(
         training.examples.flows.iter().flatten().any(|flow| flow.source.timing.has_start());
     account.cautions.extend((drops_windows && has_times).then_some(Caution::WindowsLeftOut));
     let folds = protocol.folds(&training.examples, labels, test_labels, &mut account.cautions)?;
-    if !labels.has_benign && methods.iter().any(|(_, recipe)| recipe.is_detector()) {
+    if !labels.has_benign && has_detector {
         return Err(ModelError::lack_benign("measuring a detector", &labels.classes).into());
     }
     let is_binary = is_binary || labels.has_benign && labels.classes.len() == 1;

@@ -148,7 +148,17 @@ impl Dataset {
         Some(Truth { classes: &labels.classes, has_benign: labels.has_benign, rows: &labels.rows })
     }
 
-    pub(crate) fn left_out(&self, model: &Model) -> Vec<(String, &'static str)> {
+    /// Adds what is to be said of a model that was fitted to these rows.
+    pub(crate) fn account_for(&self, model: &Model, account: &mut Account) {
+        account.cautions.extend(model.sampled_rows().map(|rows| Caution::Sampled { rows }));
+        account.cautions.extend(Caution::about_budget(model));
+        if model.is_detector() {
+            account.cautions.extend(Caution::about_few_rows(account.rows));
+            account.left_out = self.left_out(model);
+        }
+    }
+
+    fn left_out(&self, model: &Model) -> Vec<(String, &'static str)> {
         let (scored, features) = (model.columns(), &self.examples.features);
         let by_role =
             self.examples.left_out.iter().map(|(name, role)| (name.clone(), role.as_str()));

@@ -4,7 +4,7 @@ mod caution;
 mod dataset;
 mod predict;
 
-use flowsift_detect::model::{Model, ModelError, Reading, Recipe};
+use flowsift_detect::model::{Model, Reading, Recipe};
 use flowsift_flow::MeterSettings;
 use flowsift_ingest::{Inputs, Labelling, View, Wanted};
 
@@ -36,12 +36,9 @@ pub fn train(
     )?;
 
     if wanted.rules.is_some() {
-        check_benign(&model, "--rules")?;
+        model.check_benign("--rules")?;
     }
 
-    if model.is_detector() {
-        account.left_out = dataset.left_out(&model);
-    }
     let cautions = &mut account.cautions;
     cautions.extend(dataset.label_cautions());
     cautions.extend(
@@ -51,9 +48,7 @@ pub fn train(
     let is_baseline = model.classes().has_benign && model.budget().is_some();
     cautions
         .extend((model.classes().names.len() == 1 && !is_baseline).then_some(Caution::OneClass));
-    cautions.extend(model.sampled_rows().map(|rows| Caution::Sampled { rows }));
-    cautions.extend(Caution::about_budget(&model));
-    cautions.extend(Caution::about_few_rows(account.rows).filter(|_| model.is_detector()));
+    dataset.account_for(&model, &mut account);
     Ok((model, account))
 }
 
@@ -98,8 +93,4 @@ impl Dataset {
             rules: wanted.rules.as_ref().map(|rules| rules.text().into()),
         }
     }
-}
-
-pub(crate) fn check_benign(model: &Model, purpose: &'static str) -> Result<(), ModelError> {
-    if model.classes().has_benign { Ok(()) } else { Err(model.classes().lack_benign(purpose)) }
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use flowsift_detect::model::METHODS;
+use flowsift_detect::model::Method;
 use flowsift_engine::comparison::Split;
 use flowsift_table::Kind;
 
@@ -18,8 +18,9 @@ const SPLITTING: &str = "Splitting";
 
 pub fn methods_help() -> String {
     let lines = |are_detectors: bool| -> String {
-        let methods = METHODS.iter().filter(|method| method.is_detector() == are_detectors);
-        methods.map(|method| format!("\n  {:<12} {}", method.name, method.about)).collect()
+        Method::family(are_detectors)
+            .map(|method| format!("\n  {:<12} {}", method.name, method.about))
+            .collect()
     };
     format!(
         "Methods:{}\n\nMethods that find outliers, and never see a label:{}",

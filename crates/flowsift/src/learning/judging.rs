@@ -3,7 +3,7 @@
 use std::io;
 
 use anyhow::{Context, Result};
-use flowsift_detect::model::METHODS;
+use flowsift_detect::model::Method;
 use flowsift_engine::comparison::{self, Comparison, Part, Protocol, Split, Trial};
 use flowsift_ingest::{Inputs, Purpose};
 use flowsift_report::comparison::{json, text};
@@ -72,8 +72,7 @@ fn method_names(given: &[String]) -> Vec<String> {
     let mut names = Vec::new();
     for name in given.iter().map(|name| name.trim().to_lowercase()) {
         let family = |are_detectors: bool| {
-            let methods = METHODS.iter().filter(|method| method.is_detector() == are_detectors);
-            methods.map(|method| method.name.into()).collect()
+            Method::family(are_detectors).map(|method| method.name.into()).collect()
         };
         let meant: Vec<String> = match &*name {
             "all" => family(false),

@@ -84,7 +84,8 @@ impl LearningArguments {
         let labelling = self.labels.labelling(inputs)?;
         let wanted =
             Wanted::new(self.fitting.features(view), labelling, self.labels.benign.clone());
-        self.rows.add_to(wanted, inputs)
+        self.rows.protect(inputs);
+        self.rows.add_to(wanted)
     }
 
     pub fn recipes(&self, methods: &[String]) -> Result<Vec<Recipe>> {
@@ -113,16 +114,15 @@ impl RowArguments {
         self.rules.as_deref().map(read).transpose()
     }
 
-    pub fn add_to(&self, wanted: Wanted, inputs: &mut Inputs) -> Result<Wanted> {
-        self.protect(inputs);
+    pub fn add_to(&self, wanted: Wanted) -> Result<Wanted> {
         let identity = Identity { named: self.id.clone(), keeps_found: true };
         Ok(Wanted { identity, rules: self.read_rules()?.map(Arc::new), ..wanted })
     }
 
     pub fn amend(&self, model: &mut Model) -> Result<()> {
         let rules = self.read_rules()?;
-        if rules.is_some() && !model.classes().has_benign {
-            return Err(model.classes().lack_benign("--rules").into());
+        if rules.is_some() {
+            model.check_benign("--rules")?;
         }
         model.amend_reading(&self.id, rules.as_ref().map(RowRules::text));
         Ok(())

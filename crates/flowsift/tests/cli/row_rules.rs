@@ -58,6 +58,14 @@ fn a_rules_file_may_be_in_any_encoding() {
 }
 
 #[test]
+#[cfg(unix)]
+fn rules_may_come_through_a_pipe() {
+    let arguments = ["scan", "new.csv", "--model", "m", "--rules", "/dev/stdin"];
+    let run = trained("--method forest").pipe(b"payment_id = p2000", &arguments);
+    assert!(run.succeeded().stdout.contains("fires on 1 row."));
+}
+
+#[test]
 fn rules_add_to_a_classifier() {
     let folder = trained("--method forest");
     folder.write("rules.txt", "payment_id in (p2000, p2003)");

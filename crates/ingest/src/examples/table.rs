@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::identity::{self, Origin, identifiers};
 use super::row_flows::{self, RowFlows};
-use super::table_features::{Choice, Precedent, series};
+use super::table_features::{Choice, Precedent, place_of, series};
 use super::table_labels::{choose_label, likely_label, refined};
 use super::{Features, Labelling, Part, View, Wanted, clocks, traffic};
 use crate::content::Content;
@@ -169,11 +169,7 @@ fn breaches(
     zone: &TimeZone,
 ) -> Result<Vec<Breach>, Problem> {
     let Some(rules) = &wanted.rules else { return Ok(Vec::new()) };
-    let find = |name: &str| {
-        let found = find_column(names, name)?;
-        names.iter().position(|known| known == found)
-    };
-    rules.apply(table, zone, find).map_err(Problem::RowRule)
+    rules.apply(table, zone, |name| place_of(names, name)).map_err(Problem::RowRule)
 }
 
 fn hints(reader: &Reader, wanted: &Wanted) -> Hints {

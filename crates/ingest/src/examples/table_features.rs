@@ -71,8 +71,7 @@ impl Precedent {
         });
         let (mut chosen, mut missing) = (Vec::new(), Vec::new());
         for (name, kind) in columns {
-            let found = find_column(names, name);
-            let Some(place) = names.iter().position(|known| Some(known) == found) else {
+            let Some(place) = place_of(names, name) else {
                 missing.push(name.clone());
                 continue;
             };
@@ -89,6 +88,11 @@ impl Precedent {
             count => Err(Problem::MissingColumns { count, names: Problem::listed(&missing) }),
         }
     }
+}
+
+pub fn place_of(names: &[String], name: &str) -> Option<usize> {
+    let found = find_column(names, name)?;
+    names.iter().position(|known| known == found)
 }
 
 /// A few cells of another kind are gaps, but most of them mean that it is another column.

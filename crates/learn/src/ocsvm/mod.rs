@@ -3,11 +3,10 @@
 mod params;
 mod support;
 
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{check_columns, deserialize_checked, require};
-use crate::lanes::{LANES, Lanes, transpose};
+use crate::lanes::{Lanes, transpose};
 use crate::proximity::{filled, share_out};
 use crate::schema::check_numbers;
 use crate::simd::simd;
@@ -70,17 +69,15 @@ impl Machine {
     ) -> Result<Vec<f64>, Error> {
         let columns = rows.columns();
         check_columns(self.vectors.reference().columns(), columns)?;
-        let mut all = vec![0.0; rows.rows()];
-        rows.values().par_chunks(LANES * columns).zip(all.par_chunks_mut(LANES)).for_each_init(
+        Ok(rows.score_blocks(
             || vec![Lanes::ZERO; columns],
-            |block, (values, out)| {
+            |block, values, out| {
                 transpose(values.chunks_exact(columns), block);
                 block.iter_mut().for_each(|column| column.0 = column.0.map(bounded));
                 let supports = simd!(supports(self, block));
                 out.iter_mut().zip(&supports).for_each(|(out, support)| *out = judge(support));
             },
-        );
-        Ok(all)
+        ))
     }
 
     fn score(&self, support: &Support) -> f64 {

@@ -87,10 +87,6 @@ impl Side {
 }
 
 impl Curve {
-    pub(super) fn centred_on(centre: f64) -> Self {
-        Self::Centred { centre }
-    }
-
     pub(super) fn fit(values: impl Iterator<Item = f32>) -> Self {
         let mut values: Vec<f32> = values.filter(|value| value.is_finite()).collect();
         values.sort_unstable_by(f32::total_cmp);

@@ -99,7 +99,7 @@ impl Scaling {
             (true, _) if categories == Categories::Codes => Column::Kept,
             (true, _) => Column::Levels(Levels::fit(training.iter_rows().map(|row| row[at]))),
             _ if keeps_numbers => Column::Kept,
-            (_, Scale::None) => Column::Curve(Curve::centred_on(scalers[at].mean)),
+            (_, Scale::None) => Column::Curve(Curve::Centred { centre: scalers[at].mean }),
             (_, Scale::Standard) => Column::Standard(scalers[at]),
             (_, Scale::Robust) => {
                 Column::Curve(Curve::fit(sample.iter().map(|&row| training.row(row)[at])))

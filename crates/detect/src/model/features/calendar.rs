@@ -6,9 +6,8 @@ use flowsift_flow::Nanos;
 use serde::{Deserialize, Serialize};
 
 use super::coding::{Form, hour, sampled, usual_range, weekday};
-use crate::span::HOUR;
+use crate::span::DAY;
 
-const DAY: Nanos = 24 * HOUR;
 const YEAR: Nanos = 365 * DAY;
 /// New rows are later than the training rows, so it takes this long for a date to be far ahead.
 const FUTURE: Nanos = 10 * YEAR;
@@ -35,13 +34,13 @@ impl Calendar {
     pub fn fit(all: &[Option<Nanos>], rows: &[usize]) -> Option<Self> {
         let times: Vec<Nanos> = sampled(rows).filter_map(|row| all.get(row).copied()?).collect();
         let usual_dates = usual_range(times.clone(), Form::Codes, Ord::cmp)?;
-        let span = usual_dates[1].saturating_sub(usual_dates[0]);
 
         let angles = || times.iter().map(|&time| hour(time) * TAU / 24.0);
         let busiest = angles().map(f32::sin).sum::<f32>().atan2(angles().map(f32::cos).sum());
         // In whole hours, so that rounding in the sums cannot move it.
         let dawn = (busiest * 24.0 / TAU + 12.0).round();
         let mut calendar = Self { dawn, usual_hours: None, weekdays: None, usual_dates };
+        let span = calendar.span();
         let has_clock = times.iter().any(|time| time.rem_euclid(DAY) != 0);
         if has_clock && (span >= DAY / 2 || calendar.is_clock_alone()) {
             let hours = times.iter().map(|&time| calendar.since_dawn(time)).collect();

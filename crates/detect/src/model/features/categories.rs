@@ -21,14 +21,17 @@ pub fn fit(words: &Words, rows: &[usize], normal: &[usize], form: Form) -> Optio
     };
     let counts = count(rows).into_iter().zip(count(normal));
     let mut seen: Vec<_> = words.levels().zip(counts).filter(|(_, (rows, _))| *rows > 0).collect();
-    let (most, filled) = match form {
-        Form::OneHot(most) => (most, usize::MAX),
-        Form::Codes => (MOST_CODES, seen.iter().map(|(_, (rows, _))| rows).sum()),
+    let most = match form {
+        Form::OneHot(most) => most,
+        Form::Codes => {
+            let filled: usize = seen.iter().map(|(_, (rows, _))| rows).sum();
+            let is_free_text = filled >= FEWEST_TO_TELL && seen.len() > filled / 2;
+            if is_free_text || seen.len() > MOST_CODES {
+                return None;
+            }
+            MOST_CODES
+        }
     };
-    let is_free_text = filled >= FEWEST_TO_TELL && seen.len() > filled / 2;
-    if is_free_text || form == Form::Codes && seen.len() > most {
-        return None;
-    }
     // In codes such as Zeek's "ShADad", a letter's case has a meaning.
     let is_cased = seen.iter().filter(|(text, _)| is_code(text)).count() * 4 > seen.len();
     // So that a level is shown as it is mostly spelled.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::calendar::Calendar;
 use super::categories;
-use crate::span::HOUR;
+use crate::span::{DAY, HOUR};
 
 /// This share of the normal rows lies below the usual range, and as many above.
 const UNUSUAL_SHARE: f64 = 0.05;
@@ -82,7 +82,7 @@ impl Coding {
             Series::Times(all) if form == Form::Codes => Self::Calendar(Calendar::fit(all, rows)?),
             Series::Times(all) => {
                 let times = || rows.iter().filter_map(|&row| all.get(row).copied()?);
-                let days = times().max()?.saturating_sub(times().min()?) / (24 * HOUR);
+                let days = times().max()?.saturating_sub(times().min()?) / DAY;
                 let hours = sample(normal, |row| all.get(row).copied()?.map(hour));
                 let usual_hours = usual_range(hours, form, f32::total_cmp);
                 (days >= 1).then_some(Self::Time { usual_hours, has_weekday: days >= 7 })?
@@ -181,12 +181,12 @@ impl Source<'_> {
 
 /// With its fraction. A feature's times are those on the local clock.
 pub fn hour(time: Nanos) -> f32 {
-    (time.rem_euclid(24 * HOUR) as f64 / HOUR as f64) as f32
+    (time.rem_euclid(DAY) as f64 / HOUR as f64) as f32
 }
 
 /// From 0, which is Monday.
 pub fn weekday(time: Nanos) -> usize {
-    (time.div_euclid(24 * HOUR) + 3).rem_euclid(7) as usize
+    (time.div_euclid(DAY) + 3).rem_euclid(7) as usize
 }
 
 pub fn sampled(rows: &[usize]) -> impl Iterator<Item = usize> {

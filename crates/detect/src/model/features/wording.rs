@@ -5,7 +5,7 @@ use flowsift_flow::Nanos;
 use super::calendar::Calendar;
 use super::coding::{Coding, Level, Source, hour, weekday};
 use super::windows;
-use crate::words::{bytes, duration, number, percent, rate, shortened};
+use crate::words::{bytes, duration, joined, number, percent, rate, shortened};
 use crate::{Category, Reason};
 
 const WEEKDAYS: [&str; 7] =
@@ -219,11 +219,7 @@ fn usual_dates(calendar: &Calendar) -> String {
 }
 
 fn either(texts: &[String]) -> String {
-    let texts: Vec<_> = texts.iter().map(|text| shortened(text)).collect();
-    match texts.split_last() {
-        Some((last, rest)) if !rest.is_empty() => format!("{} or {last}", rest.join(", ")),
-        _ => texts.concat(),
-    }
+    joined(&texts.iter().map(|text| shortened(text)).collect::<Vec<_>>(), "or")
 }
 
 fn range(bounds: [f32; 2], unit: fn(f64) -> String) -> String {

@@ -43,8 +43,7 @@ impl Cutoff {
     }
 
     pub fn budget(&self) -> Budget {
-        let promised = self.share.max(1.0 / (self.rows as f64 + 1.0));
-        Budget { asked: self.share, promised, rows: self.rows }
+        Budget::new(self.share, self.rows)
     }
 
     pub fn is_outlier(&self, score: f32) -> bool {

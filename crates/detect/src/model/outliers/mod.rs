@@ -9,6 +9,9 @@ use serde::{Deserialize, Serialize};
 use super::methods::Detector;
 pub use cutoff::Cutoff;
 
+/// The share of rows that are taken for outliers, as in the paper of DES-HBOS.
+pub const CONTAMINATION: f64 = 0.01;
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Outliers {
     scaling: Scaling,

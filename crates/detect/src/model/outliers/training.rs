@@ -2,15 +2,13 @@
 
 use flowsift_learn::{Categories, Matrix, Scale, Scaling, splits};
 
-use super::{Cutoff, Outliers};
+use super::{CONTAMINATION, Cutoff, Outliers};
 use crate::model::features::{Encoder, Form};
 use crate::model::methods::{Detector, DetectorParams, fields};
 use crate::model::{
     Alarm, Classes, Data, Judgement, Model, ModelError, Reading, Recipe, Recollection,
 };
 
-/// The paper's.
-const CONTAMINATION: f64 = 0.01;
 /// Enough to find the threshold for 1 row in 10,000.
 const MOST_SCORED: usize = 100_000;
 /// How far histograms reach on the robust scale.

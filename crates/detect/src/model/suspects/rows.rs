@@ -2,6 +2,7 @@
 
 use crate::endpoint::{mix, text_fingerprint};
 use crate::incident::{HIGH, MEDIUM};
+use crate::model::outliers::CONTAMINATION;
 use crate::model::{Data, Judgement, Model, ModelError};
 use crate::words::shortened;
 use crate::{Kind, Reason, Severity};
@@ -17,8 +18,8 @@ pub enum Review {
     Alarms,
     /// This share of all rows, and any that a rule fires on.
     Share(f64),
-    /// As `Share`, but a few at least.
-    ShareOrFew(f64),
+    /// As `Share`, with the usual contamination, but a few at least.
+    Usual,
     /// No more than this many. A detector fills them up with rows below its threshold.
     Top(usize),
 }
@@ -100,15 +101,17 @@ impl Model {
             ranked.iter().take_while(|it| it.1 >= MEDIUM).map(|it| Severity::of(it.1)).collect();
 
         let of_all = |share: f64| ((judged.len() as f64 * share).round() as usize).max(1);
+        let first_and_breaches = |ranked: &mut Vec<(usize, f64)>, count: usize| {
+            let mut places = 0..count;
+            ranked
+                .retain(|&(row, score)| has_breach(row) || score > 0.0 && places.next().is_some());
+        };
         match review {
             Review::Alarms => ranked.retain(|&(row, _)| is_alarm(row)),
             Review::Top(most) => ranked.truncate(most),
-            Review::Share(share) | Review::ShareOrFew(share) => {
-                let fewest = if review == Review::Share(share) { 0 } else { FEWEST_REVIEWED };
-                let mut places = 0..of_all(share).max(fewest);
-                ranked.retain(|&(row, score)| {
-                    has_breach(row) || score > 0.0 && places.next().is_some()
-                });
+            Review::Share(share) => first_and_breaches(&mut ranked, of_all(share)),
+            Review::Usual => {
+                first_and_breaches(&mut ranked, of_all(CONTAMINATION).max(FEWEST_REVIEWED))
             }
         }
 
