@@ -13,7 +13,7 @@ import subprocess
 import tempfile
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -126,6 +126,14 @@ def fastest(job: Callable[[], Result], runs: int) -> tuple[Result, float]:
             return result, min(seconds)
 
 
+def figures(example: Path, arguments: Sequence[object], threads: int) -> dict[str, float]:
+    """Runs an example that prints a name and a number on each line."""
+    environment = os.environ | {"RAYON_NUM_THREADS": str(threads)}
+    command = [str(example.resolve()), *map(str, arguments)]
+    lines = subprocess.check_output(command, env=environment, text=True).splitlines()
+    return {name: float(figure) for name, figure in map(str.split, lines)}
+
+
 @dataclass
 class Bench:
     example: Path
@@ -136,11 +144,8 @@ class Bench:
         with tempfile.TemporaryDirectory() as folder:
             train.write(Path(folder) / "train")
             test.write(Path(folder) / "test")
-            command = [str(self.example), method, folder, str(self.runs), str(PATIENCE)]
-            environment = os.environ | {"RAYON_NUM_THREADS": str(self.threads)}
-            output = subprocess.check_output(command, env=environment, text=True)
-        figures = dict(line.split() for line in output.splitlines())
-        return Measurement(**{name: float(figure) for name, figure in figures.items()})
+            arguments = [method, folder, self.runs, PATIENCE]
+            return Measurement(**figures(self.example, arguments, self.threads))
 
     def theirs(self, peer: Any, train: Labelled, test: Labelled) -> Measurement:
         with make("threadpoolctl.threadpool_limits", self.threads), warnings.catch_warnings():
@@ -160,12 +165,10 @@ class Bench:
             print(f"| {' | '.join(cells)} |", flush=True)
 
 
-def build(profile: str) -> Path:
-    package = ["-p", "flowsift-learn", "--example", "classify"]
-    subprocess.run(
-        ["cargo", "build", "--profile", profile, "--quiet", *package], cwd=ROOT, check=True
-    )
-    return BINARIES.parent / ("debug" if profile == "dev" else profile) / "examples/classify"
+def build(profile: str, package: str, example: str) -> Path:
+    command = ["cargo", "build", "--profile", profile, "--quiet", "-p", package, "--example", example]
+    subprocess.run(command, cwd=ROOT, check=True)
+    return BINARIES.parent / ("debug" if profile == "dev" else profile) / "examples" / example
 
 
 def main() -> None:
@@ -182,7 +185,7 @@ def main() -> None:
         parser.error("--share must be above 0 and at most 1")
     if "FLOWSIFT_DATA" not in os.environ:
         parser.error("FLOWSIFT_DATA must name the folder of public data")
-    example = arguments.example.resolve() if arguments.example else build(arguments.profile)
+    example = arguments.example or build(arguments.profile, "flowsift-learn", "classify")
     bench = Bench(example, arguments.runs, arguments.threads)
 
     headings = ["data", "training rows", "method", "peer"]

@@ -9,8 +9,8 @@ use flowsift_flow::MeterSettings;
 use flowsift_table::Kind;
 
 use crate::learning::arguments::{
-    CalibrateArguments, CompareArguments, EvalArguments, FittingArguments, PredictArguments, ROWS,
-    RowArguments, TrainArguments, methods_help,
+    CalibrateArguments, CompareArguments, EvalArguments, FittingArguments, HardwareArguments,
+    PredictArguments, ROWS, RowArguments, TrainArguments, methods_help,
 };
 use crate::learning::values;
 use crate::reading::InputArguments;
@@ -65,6 +65,9 @@ pub struct ScanArguments {
     /// Also hold the input against a model that `flowsift train` wrote
     #[arg(long, value_name = "MODEL", conflicts_with_all = ["method", "label", "ignore", "kinds", "set", "seed"])]
     pub model: Option<PathBuf>,
+
+    #[command(flatten)]
+    pub hardware: HardwareArguments,
 
     /// List the N highest incidents, or the N most unusual rows
     #[arg(long, value_name = "N")]

@@ -10,8 +10,8 @@ use flowsift_ingest::Inputs;
 use flowsift_table::{Format, WriteError};
 
 use crate::arguments::{TableFormat, TableOutput, ViewFormat, ViewOutput};
-use crate::console;
 use crate::output::Output;
+use crate::progress;
 
 impl TableOutput {
     pub fn format(&self) -> Result<Format> {
@@ -43,7 +43,7 @@ impl TableOutput {
         let write = |inputs| write(inputs, output.writer());
         // A bar would be torn by the rows.
         let written =
-            if is_on_screen { write(inputs) } else { console::with_progress(inputs, write) };
+            if is_on_screen { write(inputs) } else { progress::with_progress(inputs, write) };
         match written {
             Err(Error::Output(WriteError::Io(error))) => output.finish(Err(error)).map(|()| None),
             Err(other) => Err(other.into()),

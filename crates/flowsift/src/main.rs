@@ -7,6 +7,7 @@ mod formats;
 mod inspect;
 mod learning;
 mod output;
+mod progress;
 mod reading;
 mod scan;
 

@@ -13,6 +13,7 @@ use flowsift_report::{eve, json, rows, summary, text};
 
 use crate::arguments::{IncidentFormat, ScanArguments};
 use crate::output::Output;
+use crate::progress;
 use crate::reading::read_text;
 use crate::{console, formats, learning};
 
@@ -73,7 +74,7 @@ fn find(arguments: &ScanArguments, format: IncidentFormat) -> Result<(Output, Fi
     let ScanArguments { input, fitting, rows, .. } = arguments;
     let policy = policy(arguments)?;
     let model = arguments.model.as_deref().map(|path| {
-        let mut model = learning::load(path)?;
+        let mut model = arguments.hardware.load(path)?;
         ensure!(
             !model.reading().is_of_flows || !arguments.is_about_rows(),
             "the model is one of flows, and --contamination, --rules and --id are about a table's rows"
@@ -106,7 +107,7 @@ fn find(arguments: &ScanArguments, format: IncidentFormat) -> Result<(Output, Fi
         _ => Review::Usual,
     };
     let settings = input.meter_settings(model.as_ref());
-    let findings = console::with_progress(inputs, |inputs| match &model {
+    let findings = progress::with_progress(inputs, |inputs| match &model {
         Some(model) => scan_with_model(model, inputs, settings, &policy, review),
         None if is_of_traffic => {
             flowsift_engine::scan(inputs, settings, &policy).map(Box::new).map(Findings::Traffic)

@@ -1,18 +1,20 @@
 //! Times one classifier for `benches/learning.py`: `classify METHOD FOLDER RUNS SECONDS`.
 //!
-//! The folder holds `train` and `test` files of little-endian numbers: `.rows` with `f32` values
-//! row after row, and `.classes` with a `u32` for each row. Prints the least seconds to fit and to
-//! predict, and the accuracy on the test rows.
+//! The folder holds `train` and `test` rows, as `labelled` reads them. Prints the least seconds to
+//! fit and to predict, and the accuracy on the test rows.
 
+#[path = "timing/labelled.rs"]
+mod labelled;
 mod timing;
 
 use std::path::Path;
 
 use flowsift_learn::{
-    BoostParams, Classifier, Components, Error, ForestParams, Labelled, LinearSvmParams,
-    LogisticParams, Matrix, NaiveBayesParams, PcaForestParams, SvmParams, likeliest,
+    BoostParams, Classifier, Components, ForestParams, Labelled, LinearSvmParams, LogisticParams,
+    NaiveBayesParams, PcaForestParams, SvmParams, likeliest,
 };
-use timing::{Outcome, Repeats, words};
+use labelled::{accuracy, read};
+use timing::{Outcome, Repeats};
 
 fn main() -> Outcome<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
@@ -29,8 +31,7 @@ fn main() -> Outcome<()> {
     let (predicted, predicting) = repeats.time(|| {
         Ok(model.probabilities(&test_rows)?.iter_rows().map(likeliest).collect::<Vec<_>>())
     })?;
-    let right = predicted.iter().zip(&truth).filter(|(found, wanted)| found == wanted).count();
-    let accuracy = right as f64 / truth.len() as f64;
+    let accuracy = accuracy(&predicted, &truth);
     println!("fit {fitting}\npredict {predicting}\naccuracy {accuracy}");
     Ok(())
 }
@@ -52,11 +53,4 @@ fn fit(method: &str, data: &Labelled, class_count: usize) -> Outcome<Box<dyn Cla
         }
         _ => return Err(format!("there is no method called {method}").into()),
     })
-}
-
-fn read(stem: &Path) -> Outcome<(Matrix, Vec<u32>)> {
-    let [values, classes] = ["rows", "classes"].map(|ending| words(&stem.with_extension(ending)));
-    let (values, classes) = (values?, classes?);
-    let columns = values.len().checked_div(classes.len()).ok_or(Error::NoRows)?;
-    Ok((Matrix::new(columns, values.into_iter().map(f32::from_bits).collect())?, classes))
 }

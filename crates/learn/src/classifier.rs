@@ -39,6 +39,11 @@ impl<'a> Labelled<'a> {
         self.classes
     }
 
+    /// As it was given.
+    pub fn class_count(&self) -> usize {
+        self.class_count
+    }
+
     /// How many rows each class has.
     pub fn class_sizes(&self) -> Vec<usize> {
         let mut sizes = vec![0; self.class_count];
@@ -71,7 +76,7 @@ pub fn likeliest(shares: &[f32]) -> u32 {
 }
 
 /// The check that opens [`Classifier::contributions`].
-pub(crate) fn check_questions(
+pub fn check_questions(
     model: &impl Classifier,
     rows: &Matrix,
     classes: &[u32],

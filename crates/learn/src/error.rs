@@ -51,6 +51,29 @@ pub enum Error {
     #[error("the principal components could not be found")]
     NoConvergence,
 
+    /// NMF was given a value that it cannot take.
+    #[error("NMF takes only numbers from 0 to 1e9, without gaps")]
+    Negative,
+
+    /// A network's loss rose and did not come back.
+    #[error("training diverged in epoch {epoch}; set a lower `rate` than {rate}")]
+    Diverged {
+        /// From 1.
+        epoch: usize,
+        /// The learning rate that it was given.
+        rate: String,
+    },
+
+    /// A network has more weights or units than the limit.
+    #[error(
+        "the network would be past the limit of {0}; make its layers smaller, or use fewer columns"
+    )]
+    TooLarge(&'static str),
+
+    /// The device that is to run a network is missing, or failed.
+    #[error("the device cannot be used: {0}")]
+    Device(String),
+
     /// The parts of a stored model do not fit together.
     #[error("the stored model is damaged: {0}")]
     DamagedModel(&'static str),
@@ -89,16 +112,18 @@ pub(crate) fn check_share(name: &'static str, value: f64) -> Result<(), Error> {
     check_parameter(name, value, value as f32 > 0.0 && value <= 1.0, "above 0 and at most 1")
 }
 
-pub(crate) fn check_columns(expected: usize, found: usize) -> Result<(), Error> {
+/// Refuses rows of another width than the training rows.
+pub fn check_columns(expected: usize, found: usize) -> Result<(), Error> {
     if expected == found { Ok(()) } else { Err(Error::ColumnMismatch { expected, found }) }
 }
 
 /// Refuses a stored model unless something `holds` of it.
-pub(crate) fn require(holds: bool, otherwise: &'static str) -> Result<(), Error> {
+pub fn require(holds: bool, otherwise: &'static str) -> Result<(), Error> {
     if holds { Ok(()) } else { Err(Error::DamagedModel(otherwise)) }
 }
 
 /// Deserialises a model that wraps `$stored`, and refuses it unless that passes its `check`.
+#[macro_export]
 macro_rules! deserialize_checked {
     ($model:ident, $stored:ident) => {
         impl<'de> serde::Deserialize<'de> for $model {

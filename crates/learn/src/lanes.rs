@@ -10,6 +10,7 @@ use std::ops::{Index, IndexMut};
 use rayon::prelude::*;
 
 use crate::Standardiser;
+use crate::simd::exp;
 
 /// Enough independent sums to keep a processor's adders busy.
 pub(crate) const LANES: usize = 64;
@@ -48,26 +49,11 @@ impl Lanes {
         best
     }
 
-    /// e to the power of values that are at most 0. The standard library's `exp` does not
-    /// vectorise, and differs among platforms.
+    /// The [`exp`] of each value.
     #[inline(always)]
     pub fn exp(mut self) -> Self {
-        // Lower powers give 0, because their products would be subnormal, which is slow.
-        const LEAST: f32 = -69.0;
-        // Adding this rounds to a whole number, and leaves that number in the lowest bits.
-        const ROUNDER: f32 = (3 << 22) as f32;
-        // The first part has so few bits that its multiples are exact.
-        const LN_2: [f32; 2] = [355.0 / 512.0, -2.121_944_4e-4];
         for x in &mut self.0 {
-            let rounded = *x * std::f32::consts::LOG2_E + ROUNDER;
-            let twos = rounded - ROUNDER;
-            let rest = *x - twos * LN_2[0] - twos * LN_2[1];
-            let mut series = 1.0 / 720.0;
-            for coefficient in [1.0 / 120.0, 1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0, 1.0] {
-                series = series * rest + coefficient;
-            }
-            let power = f32::from_bits(series.to_bits().wrapping_add(rounded.to_bits() << 23));
-            *x = if *x > LEAST { power } else { 0.0 };
+            *x = exp(*x);
         }
         self
     }

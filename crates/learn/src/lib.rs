@@ -15,7 +15,8 @@
 //!
 //! Those that learn from [`Labelled`] rows are each a [`Classifier`], and the others an
 //! [`OutlierDetector`], for which [`Scaling`] prepares mixed columns. [`Neighbours`] finds the nearest
-//! rows; [`splits`] and [`metrics`] serve to judge a model.
+//! rows; [`splits`] and [`metrics`] serve to judge a model. Ahead of any classifier,
+//! [`SelectionParams`] chooses features, and [`Factors`] puts [`Nmf`] components in place of numbers.
 //!
 //! `fit` validates its parameters and returns an immutable model that serde can store. A score
 //! depends on the model and the row alone: never on the other rows of a batch, the number of
@@ -43,9 +44,11 @@
 mod boost;
 mod bulk;
 mod classifier;
+mod credit;
 mod des_hbos;
 mod error;
 mod explanation;
+mod factors;
 mod forest;
 mod hbos;
 mod isolation_forest;
@@ -55,25 +58,30 @@ mod matrix;
 pub mod metrics;
 mod naive_bayes;
 mod neighbours;
+mod nmf;
 mod ocsvm;
 mod outlier;
 mod pca;
 mod pca_forest;
 mod pca_outlier;
+pub mod product;
 mod proximity;
 mod scale;
 mod scaling;
 mod schema;
-mod simd;
+mod selection;
+pub mod simd;
 pub mod splits;
 mod svm;
+mod unit_scale;
 
 pub use boost::{Boost, BoostParams};
 pub use bulk::{Bulk, BulkParams};
-pub use classifier::{Classifier, Labelled, MOST_CLASSES, likeliest};
+pub use classifier::{Classifier, Labelled, MOST_CLASSES, check_questions, likeliest};
 pub use des_hbos::{DesHbos, DesHbosParams};
-pub use error::{Error, check_parameter, check_range};
+pub use error::{Error, check_columns, check_parameter, check_range, require};
 pub use explanation::Explanation;
+pub use factors::Factors;
 pub use forest::{Criterion, Forest, ForestParams};
 pub use hbos::{Hbos, HbosParams};
 pub use isolation_forest::{IsolationForest, IsolationForestParams};
@@ -81,6 +89,7 @@ pub use linear::{LinearSvm, LinearSvmParams, Logistic, LogisticParams};
 pub use matrix::Matrix;
 pub use naive_bayes::{NaiveBayes, NaiveBayesParams};
 pub use neighbours::{Neighbour, Neighbours};
+pub use nmf::{Nmf, NmfParams};
 pub use ocsvm::{Ocsvm, OcsvmParams};
 pub use outlier::OutlierDetector;
 pub use pca::{Pca, PcaParams};
@@ -89,4 +98,6 @@ pub use pca_outlier::{PcaOutlier, PcaOutlierParams};
 pub use proximity::{Knn, KnnDistance, KnnParams, Lof, LofParams};
 pub use scale::Standardiser;
 pub use scaling::{Categories, Scale, Scaling};
+pub use selection::{Search, Selection, SelectionParams, Standing};
 pub use svm::{Svm, SvmParams};
+pub use unit_scale::UnitScale;

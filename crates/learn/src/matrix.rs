@@ -56,11 +56,25 @@ impl Matrix {
         &self.values
     }
 
+    /// The same, without a copy.
+    pub fn into_values(self) -> Vec<f32> {
+        self.values
+    }
+
     /// A copy of these rows, in this order. Indices past the last row are left out.
     pub fn select(&self, rows: &[usize]) -> Self {
         let mut values = Vec::with_capacity(rows.len() * self.columns);
         rows.iter().for_each(|&row| values.extend_from_slice(self.row(row)));
         Self { columns: self.columns, values }
+    }
+
+    /// A copy of these columns, in this order. Indices past the last column give gaps.
+    pub fn select_columns(&self, columns: &[usize]) -> Result<Self, Error> {
+        self.map_rows(columns.len(), |row, out| {
+            for (out, &column) in out.iter_mut().zip(columns) {
+                *out = row.get(column).copied().unwrap_or(f32::NAN);
+            }
+        })
     }
 
     /// A matrix of `columns` columns, with a row for each of these. `fill` starts from zeros, and

@@ -90,6 +90,22 @@ pub fn by_time(times: &[i64], train_share: f64, test_share: f64) -> Split {
     Split { train: order[..train_end].to_vec(), test: order[train_end..test_end].to_vec() }.sorted()
 }
 
+/// About `most` rows, with the classes in proportion to the square roots of their sizes, so that
+/// rare ones count. A class too small for its part gives all its rows.
+pub fn softened_sample(classes: &[u32], most: usize, seed: u64) -> Vec<usize> {
+    let mut members = shuffled_by_key(classes, seed);
+    members.sort_by_key(Vec::len);
+    let root = |rows: &Vec<usize>| (rows.len() as f64).sqrt();
+    let mut sample = Vec::new();
+    for (place, rows) in members.iter().enumerate() {
+        let share = root(rows) / members[place..].iter().map(root).sum::<f64>();
+        let count = (most.saturating_sub(sample.len()) as f64 * share).ceil() as usize;
+        sample.extend(rows.iter().take(count));
+    }
+    sample.sort_unstable();
+    sample
+}
+
 /// The [`sample`] of a list of rows.
 pub fn sample_of(rows: &[usize], most: usize, seed: u64) -> Vec<usize> {
     sample(rows.len(), most, seed).into_iter().map(|index| rows[index]).collect()

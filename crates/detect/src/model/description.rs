@@ -1,20 +1,26 @@
 //! What a model holds, for showing.
 
-use flowsift_learn::{PcaForest, Trial};
+use flowsift_learn::{Factors, Pca, Trial};
+use flowsift_neural::Member;
 use flowsift_table::Kind;
 
-use super::methods::Learner;
-use super::{Model, Novelty};
+use super::methods::{Learner, networks};
+use super::{Model, Novelty, Selection};
 
 /// The paper of `pca-forest` takes smaller loadings as negligible.
 const LEAST_LOADING: f64 = 0.1;
+/// Of an NMF component.
+const LEAST_SHARE: f64 = 0.01;
 
 pub struct Description<'a> {
     pub trained_by: &'a str,
     pub features: Vec<FeatureDescription>,
     /// How many training rows can be recovered from it.
     pub kept_rows: usize,
+    pub selection: Option<&'a Selection>,
+    pub factorisation: Option<Factorisation>,
     pub projection: Option<Projection>,
+    pub networks: &'a [Member],
 }
 
 pub struct FeatureDescription {
@@ -26,9 +32,19 @@ pub struct FeatureDescription {
     pub usual: String,
 }
 
+pub struct Factorisation {
+    /// How many columns of numbers went in.
+    pub columns: usize,
+    /// For each component, the columns that make it up with their shares, the greatest first.
+    pub components: Vec<Vec<(String, f64)>>,
+    /// What the components leave of the training rows, as a share of their Frobenius norm.
+    pub error: f64,
+}
+
 pub struct Projection {
     pub components: Vec<Component>,
-    pub trees: usize,
+    /// Of the forest on them, if it is a forest.
+    pub trees: Option<usize>,
     /// What was tried on validation rows, if anything was searched for.
     pub trials: Vec<Trial>,
 }
@@ -47,11 +63,20 @@ impl Model {
             trained_by: &self.trained_by,
             features: self.encoder.describe(),
             kept_rows: self.novelty.as_ref().map_or(0, Novelty::normal_rows),
+            selection: self.selection.as_ref(),
+            factorisation: self.factors.as_ref().map(|factors| self.factorisation(factors)),
             projection: None,
+            networks: &[],
         };
         match &self.classifier {
             Some(Learner::PcaForest(forest)) => {
-                description.projection = Some(self.projection(forest))
+                let (trees, trials) = (Some(forest.trees()), forest.trials().to_vec());
+                description.projection =
+                    Some(Projection { trees, trials, ..self.projection(forest.pca()) });
+            }
+            Some(networks!(networks)) => {
+                description.projection = networks.pca().map(|pca| self.projection(pca));
+                description.networks = networks.members();
             }
             Some(Learner::Svm(svm)) => description.kept_rows = svm.support_vectors(),
             _ => {}
@@ -71,16 +96,42 @@ impl Model {
         self.sampled_rows
     }
 
-    fn projection(&self, forest: &PcaForest) -> Projection {
-        let (pca, names) = (forest.pca(), self.encoder.column_names());
+    fn factorisation(&self, factors: &Factors) -> Factorisation {
+        let (names, numbers) = (self.encoder.column_names(), factors.numbers());
+        let component = |axis: &[f32]| {
+            let total = f64::from(axis.iter().sum::<f32>());
+            let share = |(&column, &weight): (&usize, &f32)| {
+                (names[column].clone(), f64::from(weight) / total)
+            };
+            weightiest(numbers.iter().zip(axis).map(share), LEAST_SHARE)
+        };
+        let components = factors.nmf().axes().map(component).collect();
+        Factorisation { columns: numbers.len(), components, error: factors.nmf().error() }
+    }
+
+    /// Of the columns that the classifier sees.
+    fn input_names(&self) -> Vec<String> {
+        let names = self.encoder.column_names();
+        let Some(factors) = &self.factors else { return names };
+        let components = (1..=factors.nmf().axes().len()).map(|number| format!("NMF {number}"));
+        components.chain(factors.others().into_iter().map(|column| names[column].clone())).collect()
+    }
+
+    fn projection(&self, pca: &Pca) -> Projection {
+        let names = self.input_names();
         let component = |(index, (&eigenvalue, share)): (usize, (&f64, f64))| {
-            let mut loadings: Vec<_> = names.iter().cloned().zip(pca.loadings(index)).collect();
-            loadings.retain(|(_, loading)| loading.abs() >= LEAST_LOADING);
-            loadings.sort_by(|one, other| other.1.abs().total_cmp(&one.1.abs()));
+            let loadings =
+                weightiest(names.iter().cloned().zip(pca.loadings(index)), LEAST_LOADING);
             Component { eigenvalue, share, loadings }
         };
         let kept = pca.eigenvalues().iter().zip(pca.shares()).take(pca.components());
         let components = kept.enumerate().map(component).collect();
-        Projection { components, trees: forest.trees(), trials: forest.trials().to_vec() }
+        Projection { components, trees: None, trials: Vec::new() }
     }
+}
+
+fn weightiest(weights: impl Iterator<Item = (String, f64)>, least: f64) -> Vec<(String, f64)> {
+    let mut weights: Vec<_> = weights.filter(|(_, weight)| weight.abs() >= least).collect();
+    weights.sort_by(|one, other| other.1.abs().total_cmp(&one.1.abs()));
+    weights
 }

@@ -3,9 +3,12 @@
 use flowsift_learn::{
     Boost, BoostParams, Bulk, BulkParams, Classifier, DesHbos, DesHbosParams, Error, Forest,
     ForestParams, Hbos, HbosParams, IsolationForest, IsolationForestParams, Knn, KnnParams,
-    Labelled, LinearSvm, LinearSvmParams, Lof, LofParams, Logistic, LogisticParams, Matrix,
-    NaiveBayes, NaiveBayesParams, Ocsvm, OcsvmParams, OutlierDetector, PcaForest, PcaForestParams,
-    PcaOutlier, PcaOutlierParams, Svm, SvmParams,
+    LinearSvm, LinearSvmParams, Lof, LofParams, Logistic, LogisticParams, Matrix, NaiveBayes,
+    NaiveBayesParams, Ocsvm, OcsvmParams, OutlierDetector, PcaForest, PcaForestParams, PcaOutlier,
+    PcaOutlierParams, Svm, SvmParams,
+};
+use flowsift_neural::{
+    CnnParams, EnsembleParams, Lesson, MlpParams, NeuralClassifier, PcaCnnParams, SaeParams,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -85,9 +88,14 @@ macro_rules! methods {
 }
 
 methods! {
-    Classifier: ClassifierParams + Labelled<'_> => Learner as Classifier {
+    Classifier: ClassifierParams + Lesson<'_> => Learner as Classifier {
         Auto(AutoParams => Staged) = "auto", "boosted trees for known attacks, and distance from normal rows for new ones; bulk for a table without labels";
         PcaForest(PcaForestParams => PcaForest) = "pca-forest", "a random forest on principal components";
+        Mtofns(EnsembleParams => NeuralClassifier) = "mtofns", "features chosen by teaching-learning, NMF, and an LSTM with a feed-forward network";
+        Mlp(MlpParams => NeuralClassifier) = "mlp", "a network of dense layers";
+        Sae(SaeParams => NeuralClassifier) = "sae", "an autoencoder, fine-tuned under a softmax";
+        Cnn(CnnParams => NeuralClassifier) = "cnn", "a convolutional network";
+        PcaCnn(PcaCnnParams => NeuralClassifier) = "pca-cnn", "a convolutional network on principal components";
         Forest(ForestParams => Forest) = "forest", "a random forest";
         Boost(BoostParams => Boost) = "boost", "boosted trees";
         Svm(SvmParams => Svm) = "svm", "a support vector machine with an RBF kernel";
@@ -106,6 +114,18 @@ methods! {
         Iforest(IsolationForestParams => IsolationForest) = "iforest", "an isolation forest";
     }
 }
+
+/// The pattern for the learners that are networks.
+macro_rules! networks {
+    ($them:ident) => {
+        Learner::Mtofns($them)
+            | Learner::Mlp($them)
+            | Learner::Sae($them)
+            | Learner::Cnn($them)
+            | Learner::PcaCnn($them)
+    };
+}
+pub(super) use networks;
 
 impl Method {
     /// The detectors, or else the classifiers.

@@ -3,7 +3,8 @@
 //! A [`Recipe`] names a method and its settings. [`Model::train`] fits it to some rows of
 //! [`Data`], and the model then judges any rows with the same columns. It has up to three parts: a
 //! classifier, a measure of distance from normal rows, and an alarm that holds the two to a budget
-//! of false alarms. Or else it has one part, which finds outliers without labels.
+//! of false alarms. Or else it has one part, which finds outliers without labels. Feature selection
+//! and NMF may come ahead of the classifier.
 
 mod alarm;
 mod auto;
@@ -12,6 +13,7 @@ mod description;
 mod error;
 mod features;
 mod file;
+mod fitness;
 mod giveaway;
 mod methods;
 mod novelty;
@@ -19,30 +21,34 @@ mod outliers;
 mod reasons;
 mod recipe;
 mod recollection;
+mod reduction;
 mod scoring;
 mod suspects;
 mod training;
 
 use flowsift_flow::MeterSettings;
+use flowsift_learn::Factors;
+use flowsift_neural::Device;
 use flowsift_table::Kind;
 use serde::{Deserialize, Serialize};
 
 use alarm::Alarm;
 pub use alarm::Budget;
 pub use data::{Data, Truth};
-pub use description::{Component, Description, FeatureDescription, Projection};
+pub use description::{Component, Description, Factorisation, FeatureDescription, Projection};
 pub use error::ModelError;
 use features::Encoder;
 pub use features::{WindowValues, Windows};
 pub use file::{FileError, is_model};
 pub use giveaway::{Giveaway, giveaways};
-use methods::Learner;
+use methods::{Learner, networks};
 pub use methods::{METHODS, Method};
 use novelty::Novelty;
 use outliers::Outliers;
 pub use recipe::Recipe;
 use recollection::Recollection;
 pub use recollection::Shortcut;
+pub use reduction::Selection;
 pub use scoring::{Judgement, Judgements, Parts};
 pub use suspects::{News, Review, RowIdentity, RowIncident, RowVerdict, Suspects};
 
@@ -65,6 +71,12 @@ pub struct Model {
     /// How many rows the method learned from, where it took a sample of them.
     #[serde(default)]
     sampled_rows: Option<usize>,
+    /// How the encoder's features were chosen, if they were.
+    #[serde(default)]
+    selection: Option<Selection>,
+    /// Between the encoder and the classifier.
+    #[serde(default)]
+    factors: Option<Factors>,
 }
 
 /// How the training rows were read, so that new ones can be read the same way.
@@ -135,6 +147,8 @@ impl Model {
             recollection: Recollection::default(),
             outliers: None,
             sampled_rows: None,
+            selection: None,
+            factors: None,
         }
     }
 
@@ -150,6 +164,13 @@ impl Model {
     pub fn amend_reading(&mut self, identifiers: &[String], rules: Option<&str>) {
         self.reading.identifiers.splice(..0, identifiers.iter().cloned());
         self.reading.rules = rules.map(String::from).or(self.reading.rules.take());
+    }
+
+    /// Its networks, if it has any, run there from now on.
+    pub fn move_to(&mut self, device: &Device) {
+        if let Some(networks!(networks)) = &mut self.classifier {
+            networks.move_to(device);
+        }
     }
 
     /// Refuses a model without a benign class, which `purpose` needs.
@@ -202,11 +223,13 @@ impl Model {
     /// Whether the parts of a stored model fit together.
     fn is_whole(&self) -> bool {
         let (width, classes) = (self.encoder.width(), self.classes.names.len());
+        let inputs = self.factors.as_ref().map_or(width, Factors::outputs);
         let fits = |learner: &Learner| {
-            learner.get().columns() == width && learner.get().class_count() == classes
+            learner.get().columns() == inputs && learner.get().class_count() == classes
         };
         self.encoder.is_whole()
             && classes > 0
+            && self.factors.as_ref().is_none_or(|factors| factors.columns() == width)
             && self.classes.rows.len() == classes
             && (self.classifier.is_some() || self.novelty.is_some()) != self.is_detector()
             && self.outliers.as_ref().is_none_or(|outliers| outliers.is_whole(width))

@@ -79,7 +79,13 @@ impl Model {
         let stranger = self.classes.stranger_index();
         let class = |(_, it): &(usize, Judgement)| it.class.min(stranger - 1);
         let classes: Vec<u32> = rows.iter().map(class).collect();
-        let by_class = self.classifier.as_ref().map(|it| it.get().contributions(matrix, &classes));
+        let by_class = self.classifier.as_ref().map(|learner| {
+            let found = learner.get().contributions(&*self.factored(matrix)?, &classes)?;
+            match &self.factors {
+                Some(factors) => factors.pass_to_columns(matrix, &found),
+                None => Ok(found),
+            }
+        });
         let by_class = by_class.transpose()?;
         // Distance says why a row is odd, but not why it is of a class.
         let needs_distance = |it: &Judgement| self.is_suspicious(it) || self.classifier.is_none();

@@ -1,10 +1,12 @@
 //! A method with its settings.
 
-use flowsift_learn::Scale;
+use flowsift_learn::{Labelled, Scale};
+use flowsift_neural::{Device, Lesson, Watcher};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::methods::{ClassifierParams, DetectorParams, Params, fields, with_defaults};
+use super::reduction::Reduction;
 use super::{METHODS, Method, ModelError};
 
 const SEED: &str = "seed";
@@ -22,6 +24,10 @@ pub struct Recipe {
     /// The share of normal rows that may raise an alarm. Of the classifiers, only `auto` has one
     /// unless it is given. For a detector, it is the share of the training rows that are outliers.
     pub false_alarms: Option<f64>,
+    /// What trains its networks, if it has any.
+    pub device: Device,
+    /// Is told how the long parts of training go.
+    pub watcher: Watcher,
 }
 
 /// The settings besides those of the method's algorithm.
@@ -46,8 +52,15 @@ impl Recipe {
         let wanted = name.trim().to_lowercase().replace('_', "-");
         let method = METHODS.into_iter().find(|method| method.name == wanted);
         let method = method.ok_or_else(|| ModelError::NoMethod(name.into()))?;
-        let mut recipe =
-            Self { method, given: Map::new(), seed: 0, is_binary: false, false_alarms: None };
+        let mut recipe = Self {
+            method,
+            given: Map::new(),
+            seed: 0,
+            is_binary: false,
+            false_alarms: None,
+            device: Device::cpu(),
+            watcher: Watcher::default(),
+        };
         recipe.false_alarms = recipe.is_auto().then_some(AUTO_BUDGET);
         Ok(recipe)
     }
@@ -60,7 +73,7 @@ impl Recipe {
     pub fn set(&mut self, key: &str, value: &str) -> Result<(), ModelError> {
         let key = key.trim().to_lowercase().replace('-', "_");
         let known: Vec<_> =
-            self.settings().into_iter().map(|(key, _)| key).filter(|key| key != SEED).collect();
+            self.listed(true).into_iter().map(|(key, _)| key).filter(|key| key != SEED).collect();
         if !known.contains(&key) {
             return Err(ModelError::NoSetting {
                 method: self.name(),
@@ -80,7 +93,8 @@ impl Recipe {
             }
             _ => changed.given.insert(key.clone(), text.clone().into()),
         };
-        let (_, params) = changed.parts().map_err(|cause| {
+        let parsed = changed.parts().and_then(|(_, params)| Ok((params, changed.reduction()?)));
+        let (params, reduction) = parsed.map_err(|cause| {
             // Serde names Rust's types.
             let cause =
                 cause.to_string().replace("usize", "a whole number").replace("f64", "a number");
@@ -91,13 +105,21 @@ impl Recipe {
             }
         })?;
         params.validate()?;
+        reduction.validate()?;
         *self = changed;
         Ok(())
     }
 
     /// Each setting with its value, as [`set`](Self::set) takes it.
     pub fn settings(&self) -> Vec<(String, String)> {
-        let Ok((mut common, params)) = self.parts() else { return Vec::new() };
+        self.listed(false)
+    }
+
+    /// The settings of a stage that is off are left out, unless `all` are wanted.
+    fn listed(&self, all: bool) -> Vec<(String, String)> {
+        let (Ok((mut common, params)), Ok(reduction)) = (self.parts(), self.reduction()) else {
+            return Vec::new();
+        };
         let foreign = match &params {
             Params::Classifier(_) => "scale",
             Params::Detector(params) => {
@@ -111,7 +133,9 @@ impl Recipe {
             other => (key, other.to_string()),
         };
         let common = fields(&common).into_iter().filter(|(key, _)| key != foreign);
-        fields(&params).into_iter().chain(common).map(shown).collect()
+        let stages = (!self.is_detector()).then(|| reduction.settings(all)).into_iter().flatten();
+        let stages = stages.filter(|(key, _)| key != SEED);
+        fields(&params).into_iter().chain(stages).chain(common).map(shown).collect()
     }
 
     /// Whether it uses each host's recent flows, where they are known.
@@ -125,9 +149,22 @@ impl Recipe {
     }
 
     pub(super) fn parts(&self) -> serde_json::Result<(Common, Params)> {
+        Ok((with_defaults(self.seeded())?, (self.method.params)(self.seeded())?))
+    }
+
+    pub(super) fn reduction(&self) -> serde_json::Result<Reduction> {
+        let is_usual = matches!(self.parts()?.1, Params::Classifier(ClassifierParams::Mtofns(_)));
+        Reduction::new(&self.seeded(), is_usual)
+    }
+
+    fn seeded(&self) -> Map<String, Value> {
         let mut given = self.given.clone();
         given.insert(SEED.into(), self.seed.into());
-        Ok((with_defaults(given.clone())?, (self.method.params)(given)?))
+        given
+    }
+
+    pub(super) fn lesson<'a>(&self, examples: Labelled<'a>, widths: &'a [usize]) -> Lesson<'a> {
+        Lesson { examples, widths, device: self.device.clone(), watcher: self.watcher.clone() }
     }
 
     /// Whether it finds outliers, and never sees a label.
@@ -144,7 +181,7 @@ impl Recipe {
                 .ok_or(ModelError::NeedsLabels(self.name()));
         }
         let mut recipe =
-            Self { method: Self::new(AUTO_DETECTOR)?.method, given: Map::new(), ..*self };
+            Self { method: Self::new(AUTO_DETECTOR)?.method, given: Map::new(), ..self.clone() };
         for (key, value) in &self.given {
             recipe.set(key, &value.to_string())?;
         }

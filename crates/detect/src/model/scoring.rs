@@ -1,6 +1,8 @@
 //! What a model makes of rows.
 
-use flowsift_learn::{Matrix, likeliest};
+use std::borrow::Cow;
+
+use flowsift_learn::{Error, Matrix, likeliest};
 use rayon::prelude::*;
 
 use super::features::Bound;
@@ -143,8 +145,16 @@ impl Model {
         chunks.map(|(index, rows)| work(&bound, index * size, &bound.encode(rows)?)).collect()
     }
 
+    /// Encoded rows as the classifier takes them.
+    pub(super) fn factored<'a>(&self, rows: &'a Matrix) -> Result<Cow<'a, Matrix>, Error> {
+        self.factors
+            .as_ref()
+            .map_or(Ok(Cow::Borrowed(rows)), |it| it.transform(rows).map(Cow::Owned))
+    }
+
     fn raw(&self, rows: &Matrix) -> Result<Raw, ModelError> {
-        let shares = self.classifier.as_ref().map(|learner| learner.get().probabilities(rows));
+        let shares =
+            self.classifier.as_ref().map(|it| it.get().probabilities(&*self.factored(rows)?));
         let distances = self.novelty.as_ref().map(|novelty| novelty.distances(rows));
         let distances = distances.or_else(|| Some(self.outliers.as_ref()?.scores(rows)));
         Ok(Raw { shares: shares.transpose()?, distances: distances.transpose()? })

@@ -4,6 +4,7 @@ use flowsift_learn::{Labelled, splits};
 
 use super::features::Form;
 use super::methods::{ClassifierParams, Learner, Params};
+use super::reduction::Factored;
 use super::{
     Alarm, Classes, Data, Encoder, Model, ModelError, Novelty, Reading, Recipe, Recollection, Truth,
 };
@@ -30,8 +31,10 @@ impl Model {
     ) -> Result<Self, ModelError> {
         let is_traffic = reading.is_of_flows || data.flows.iter().any(Option::is_some);
         let has_lesson = truth.is_some() || is_traffic && recipe.is_auto();
-        let (common, params) = match recipe.parts() {
-            Ok((common, Params::Classifier(params))) if has_lesson => (common, params),
+        let (common, params, reduction) = match (recipe.parts(), recipe.reduction()) {
+            (Ok((common, Params::Classifier(params))), Ok(reduction)) if has_lesson => {
+                (common, params, reduction)
+            }
             _ => return Self::train_outliers(recipe, data, rows, reading),
         };
         recipe.false_alarms.map(Alarm::check).transpose()?;
@@ -56,10 +59,14 @@ impl Model {
         let (fitted, fitted_classes): (Vec<usize>, Vec<u32>) =
             labelled.iter().filter(|(row, _)| !classes.has_benign || is_free(row)).copied().unzip();
 
-        let encoder = Encoder::fit(data, &fitted, &normal, Form::OneHot(common.categories.into()))?
-            .of_flows(reading.is_of_flows);
-        let matrix = encoder.bind(data)?.encode(&fitted)?;
-        let examples = Labelled::new(&matrix, &fitted_classes, classes.names.len())?;
+        let mut encoder =
+            Encoder::fit(data, &fitted, &normal, Form::OneHot(common.categories.into()))?
+                .of_flows(reading.is_of_flows);
+        let selection = reduction.select(recipe, data, (&fitted, &fitted_classes), &mut encoder)?;
+        let encoded = encoder.bind(data)?.encode(&fitted)?;
+        let Factored { factors, matrix, widths } = reduction.factorise(&encoder, encoded)?;
+        let examples =
+            recipe.lesson(Labelled::new(&matrix, &fitted_classes, classes.names.len())?, &widths);
         let classifier = match auto {
             Some(_) if classes.names.len() == 1 => None,
             Some(auto) if !classes.has_benign => {
@@ -96,6 +103,8 @@ impl Model {
             classifier,
             novelty,
             sampled_rows,
+            selection,
+            factors,
             ..Self::untrained(recipe, reading, classes, encoder)
         };
         if let Some(false_alarms) = recipe.false_alarms {

@@ -76,13 +76,13 @@ fn columns_match_by_name() {
     let mut reordered = new.clone().with("other", Series::Numbers(vec![7.0; 50]));
     reordered.columns.reverse();
     let mut lacking = new.clone();
-    lacking.columns.remove(2);
+    lacking.columns.remove(0);
     let lacking = lacking.frame();
     for recipe in recipes() {
         let model = training.train(&recipe);
         assert_eq!(reordered.answers(&model), new.answers(&model), "{}", recipe.name());
         let refusal = model.judge(&Data::of(&lacking), &[0]).err().unwrap();
-        assert_eq!(refusal.to_string(), "the model needs a column 'size' of numbers");
+        assert_eq!(refusal.to_string(), "the model needs a column 'packets' of numbers");
     }
 }
 

@@ -14,7 +14,9 @@ const HEADER: usize = 60;
 /// Small ones, with every part that a model can have.
 fn samples() -> impl Iterator<Item = Model> {
     recipes().map(|mut recipe| {
-        let _ = recipe.set("trees", "8");
+        for size in ["trees", "hidden", "filters", "embedding"] {
+            let _ = recipe.set(size, "8");
+        }
         recipe.false_alarms = Some(0.1);
         Rows::new(80, 1).train(&recipe)
     })

@@ -4,4 +4,5 @@ mod auto;
 mod conformance;
 mod detectors;
 mod file;
+mod reduction;
 mod rows;

@@ -40,6 +40,9 @@ pub struct TrainArguments {
     pub method: String,
 
     #[command(flatten)]
+    pub hardware: HardwareArguments,
+
+    #[command(flatten)]
     pub learning: LearningArguments,
 
     #[command(flatten)]
@@ -50,6 +53,9 @@ pub struct TrainArguments {
 pub struct PredictArguments {
     /// A file that `flowsift train` wrote
     pub model: PathBuf,
+
+    #[command(flatten)]
+    pub hardware: HardwareArguments,
 
     #[command(flatten)]
     pub output: TableOutput,
@@ -73,6 +79,9 @@ pub struct PredictArguments {
 pub struct EvalArguments {
     /// A file that `flowsift train` wrote
     pub model: PathBuf,
+
+    #[command(flatten)]
+    pub hardware: HardwareArguments,
 
     #[command(flatten)]
     pub results: ResultArguments,
@@ -99,6 +108,9 @@ pub struct CompareArguments {
         default_value = "auto,boost"
     )]
     pub methods: Vec<String>,
+
+    #[command(flatten)]
+    pub hardware: HardwareArguments,
 
     #[command(flatten)]
     pub results: ResultArguments,
@@ -146,6 +158,9 @@ pub struct CalibrateArguments {
     /// The share of normal rows that may raise an alarm, such as 0.1% [default: the model's]
     #[arg(long, alias = "contamination", value_name = "SHARE", value_parser = values::small_share)]
     pub false_alarms: Option<f64>,
+
+    #[command(flatten)]
+    pub hardware: HardwareArguments,
 
     #[command(flatten)]
     pub labels: LabelArguments,
@@ -239,6 +254,25 @@ pub struct RowArguments {
     /// Also flag rows by the plain rules in FILE, one a line, such as: amount > 5000
     #[arg(long, value_name = "FILE", help_heading = ROWS)]
     pub rules: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct HardwareArguments {
+    /// What runs neural networks; gpu needs a build with `--features gpu`
+    #[arg(
+        long,
+        value_name = "DEVICE",
+        default_value = "cpu",
+        ignore_case = true,
+        display_order = 99
+    )]
+    pub device: DeviceName,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum DeviceName {
+    Cpu,
+    Gpu,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -11,10 +11,11 @@ use flowsift_report::comparison::{json, text};
 use super::arguments::{CompareArguments, EvalArguments, ResultArguments};
 use crate::console;
 use crate::output::Output;
+use crate::progress;
 
 pub fn eval(arguments: &EvalArguments) -> Result<()> {
-    let EvalArguments { model: path, results, binary, labels, input } = arguments;
-    let model = super::load(path)?;
+    let EvalArguments { model: path, results, binary, hardware, labels, input } = arguments;
+    let model = hardware.load(path)?;
     let mut inputs = input.open_for(&model, Purpose::Examples)?;
     inputs.protect(path);
     let labelling = labels.labelling(&mut inputs)?;
@@ -23,13 +24,14 @@ pub fn eval(arguments: &EvalArguments) -> Result<()> {
     let trial = Trial { settings, is_binary: *binary, keeps_scores: results.export.is_some() };
     let evaluate =
         |inputs| comparison::evaluate(&model, inputs, labelling, labels.benign.clone(), &trial);
-    outputs.write(&console::with_progress(inputs, evaluate)?)
+    outputs.write(&progress::with_progress(inputs, evaluate)?)
 }
 
 pub fn compare(arguments: &CompareArguments) -> Result<()> {
-    let CompareArguments { results, test, learning, input, .. } = arguments;
+    let CompareArguments { results, test, hardware, learning, input, .. } = arguments;
     let names = method_names(&arguments.methods);
-    let methods: Vec<_> = names.iter().cloned().zip(learning.recipes(&names)?).collect();
+    let recipes = learning.recipes(&names, &hardware.open()?)?;
+    let mut methods: Vec<_> = names.into_iter().zip(recipes).collect();
     let protocol = Protocol {
         split: if test.is_empty() {
             arguments.split.clone().unwrap_or(Split::Random)
@@ -58,9 +60,10 @@ pub fn compare(arguments: &CompareArguments) -> Result<()> {
     let settings = input.meter_settings(None);
     let trial =
         Trial { settings, is_binary: learning.binary, keeps_scores: results.export.is_some() };
-    let comparison = console::with_status(inputs, |inputs, status| {
+    let comparison = progress::with_status(inputs, |inputs, status| {
+        methods.iter_mut().for_each(|(_, recipe)| recipe.watcher = status.watcher());
         let progress = |name: &str, done: usize, all: usize| {
-            status(format!("{name}, run {} of {all}", done + 1))
+            status.begin(format!("{name}, run {} of {all}", done + 1))
         };
         comparison::compare((inputs, test_inputs), &wanted, &methods, protocol, &trial, progress)
     })?;

@@ -16,6 +16,7 @@ use flowsift_report::rows::remarks;
 
 use crate::console;
 use crate::output::Output;
+use crate::progress;
 use arguments::{CalibrateArguments, PredictArguments, TrainArguments};
 
 pub fn load(path: &Path) -> Result<Model> {
@@ -24,13 +25,15 @@ pub fn load(path: &Path) -> Result<Model> {
 }
 
 pub fn train(arguments: &TrainArguments) -> Result<()> {
-    let TrainArguments { output, method, learning, input } = arguments;
-    let recipe = learning.recipes(std::slice::from_ref(method))?.remove(0);
+    let TrainArguments { output, method, hardware, learning, input } = arguments;
+    let mut recipe = learning.recipes(std::slice::from_ref(method), &hardware.open()?)?.remove(0);
     let mut inputs = input.open(Purpose::Examples)?;
     let wanted = learning.wanted(&mut inputs)?;
     let output = model_output(output, &inputs)?;
-    let train = |inputs| learning::train(inputs, input.meter_settings(None), &wanted, &recipe);
-    let (model, account) = console::with_progress(inputs, train)?;
+    let (model, account) = progress::with_status(inputs, |inputs, status| {
+        recipe.watcher = status.watcher();
+        learning::train(inputs, input.meter_settings(None), &wanted, &recipe)
+    })?;
     output.write_all(|out| model.write(out))?;
     console::account(&account);
     report::trained(&model)
@@ -41,8 +44,8 @@ pub fn train(arguments: &TrainArguments) -> Result<()> {
 }
 
 pub fn calibrate(arguments: &CalibrateArguments) -> Result<()> {
-    let CalibrateArguments { model, output, false_alarms, labels, input } = arguments;
-    let mut model = load(model)?;
+    let CalibrateArguments { model, output, false_alarms, hardware, labels, input } = arguments;
+    let mut model = hardware.load(model)?;
     let false_alarms = false_alarms.or(model.budget().map(|budget| budget.asked));
     let false_alarms = false_alarms
         .ok_or_else(|| anyhow!("the model has no threshold yet; give --false-alarms"))?;
@@ -50,7 +53,7 @@ pub fn calibrate(arguments: &CalibrateArguments) -> Result<()> {
     let (labelling, settings) =
         (labels.labelling(&mut inputs)?, input.meter_settings(Some(&model)));
     let output = model_output(output, &inputs)?;
-    let account = console::with_progress(inputs, |inputs| {
+    let account = progress::with_progress(inputs, |inputs| {
         learning::calibrate(
             &mut model,
             inputs,
@@ -69,8 +72,8 @@ pub fn calibrate(arguments: &CalibrateArguments) -> Result<()> {
 }
 
 pub fn predict(arguments: &PredictArguments) -> Result<()> {
-    let PredictArguments { model: path, output, explain, parts, rows, input } = arguments;
-    let (format, mut model) = (output.format()?, load(path)?);
+    let PredictArguments { model: path, output, explain, parts, hardware, rows, input } = arguments;
+    let (format, mut model) = (output.format()?, hardware.load(path)?);
     rows.amend(&mut model)?;
     let mut inputs = input.open_for(&model, Purpose::Examples)?;
     inputs.protect(path);

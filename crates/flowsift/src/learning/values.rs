@@ -7,10 +7,12 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use flowsift_detect::model::{Model, ModelError, Recipe};
 use flowsift_engine::comparison::Split;
 use flowsift_ingest::{Features, Identity, Inputs, Labelling, Rules, View, Wanted};
+use flowsift_neural::Device;
 use flowsift_table::RowRules;
 
 use super::arguments::{
-    FeatureSource, FittingArguments, LabelArguments, LearningArguments, RowArguments,
+    DeviceName, FeatureSource, FittingArguments, HardwareArguments, LabelArguments,
+    LearningArguments, RowArguments,
 };
 use crate::reading::read_text;
 
@@ -61,6 +63,21 @@ pub fn split(text: &str) -> Result<Split> {
     })
 }
 
+impl HardwareArguments {
+    pub fn open(&self) -> Result<Device> {
+        Ok(match self.device {
+            DeviceName::Cpu => Device::cpu(),
+            DeviceName::Gpu => Device::gpu()?,
+        })
+    }
+
+    pub fn load(&self, path: &Path) -> Result<Model> {
+        let mut model = super::load(path)?;
+        model.move_to(&self.open()?);
+        Ok(model)
+    }
+}
+
 impl LabelArguments {
     pub fn labelling(&self, inputs: &mut Inputs) -> Result<Labelling> {
         Ok(match (&self.label, &self.label_rules) {
@@ -88,7 +105,7 @@ impl LearningArguments {
         self.rows.add_to(wanted)
     }
 
-    pub fn recipes(&self, methods: &[String]) -> Result<Vec<Recipe>> {
+    pub fn recipes(&self, methods: &[String], device: &Device) -> Result<Vec<Recipe>> {
         let meant = |method: &String| match self.contamination {
             Some(_) => detector_name(method).unwrap_or_else(|_| method.clone()),
             None => method.clone(),
@@ -96,6 +113,7 @@ impl LearningArguments {
         let mut recipes = self.fitting.recipes(&methods.iter().map(meant).collect::<Vec<_>>())?;
         for recipe in &mut recipes {
             let contamination = self.contamination.filter(|_| recipe.is_detector());
+            recipe.device = device.clone();
             recipe.is_binary = self.binary;
             recipe.false_alarms = self.false_alarms.or(contamination).or(recipe.false_alarms);
         }

@@ -13,6 +13,7 @@ mod log_files;
 mod log_formats;
 mod loggers;
 mod mapping;
+mod networks;
 mod outputs;
 mod payments;
 mod program;

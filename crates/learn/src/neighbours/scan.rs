@@ -17,23 +17,11 @@ pub(super) type Query<'a> = (&'a [f32], &'a mut [Neighbour]);
 /// Fills the places of each query with its nearest rows.
 #[inline(always)]
 pub(super) fn scan<S: Simd>(index: &Neighbours, queries: Vec<Query>) {
-    #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("avx512f") {
-        #[expect(
-            unsafe_code,
-            reason = "pulp is built without AVX-512, which saves a quarter here"
-        )]
-        // SAFETY: the processor has the one feature that the function needs.
-        return unsafe { scan_with_avx512(index, queries) };
+    // At this width, one panel has too few independent sums to keep the multipliers busy.
+    if S::F32_LANES >= 16 {
+        return scan_abreast::<{ super::panels::MOST_ABREAST }>(true, index, queries);
     }
     scan_abreast::<1>(!S::IS_SCALAR, index, queries);
-}
-
-/// At this width, one panel has too few independent sums to keep the multipliers busy.
-#[cfg(target_arch = "x86_64")]
-#[target_feature(enable = "avx512f")]
-fn scan_with_avx512(index: &Neighbours, queries: Vec<Query>) {
-    scan_abreast::<{ super::panels::MOST_ABREAST }>(true, index, queries);
 }
 
 #[inline(always)]

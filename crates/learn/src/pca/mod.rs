@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{check_columns, deserialize_checked, require};
 use crate::simd::vectorised;
-use crate::{Error, Matrix, Standardiser};
+use crate::{Error, Matrix, Standardiser, credit};
 pub use fit::PcaParams;
 pub(crate) use fit::eigen;
 
@@ -82,6 +82,21 @@ impl Pca {
             );
         });
         Matrix::new(components, scores)
+    }
+
+    /// Shares what each component contributes to a verdict among the columns that moved it.
+    pub fn pass_to_columns(&self, rows: &Matrix, of_components: &Matrix) -> Result<Matrix, Error> {
+        let standardised = self.standardiser().apply(rows)?;
+        let mut credits = vec![0.0; rows.values().len()];
+        credits.par_chunks_mut(rows.columns()).enumerate().for_each(|(index, credits)| {
+            let mut terms = Vec::new();
+            for (axis, &contribution) in self.axes().zip(of_components.row(index)) {
+                terms.clear();
+                terms.extend(axis.iter().zip(standardised.row(index)).map(|(w, value)| w * value));
+                credit::add(contribution, axis, &terms, credits);
+            }
+        });
+        Matrix::new(rows.columns(), credits)
     }
 
     #[inline(always)]

@@ -1,6 +1,5 @@
 //! A random forest on principal components.
 
-mod credit;
 mod params;
 mod search;
 
@@ -62,7 +61,7 @@ impl Classifier for PcaForest {
 
     fn contributions(&self, rows: &Matrix, classes: &[u32]) -> Result<Matrix, Error> {
         let of_components = self.0.forest.contributions(&self.pca().transform(rows)?, classes)?;
-        credit::pass_to_columns(self.pca(), rows, &of_components)
+        self.pca().pass_to_columns(rows, &of_components)
     }
 }
 

@@ -2,7 +2,8 @@
 
 use std::io::{self, Write};
 
-use flowsift_detect::model::{Component, FeatureDescription, Model, Projection};
+use flowsift_detect::model::{Component, Factorisation, FeatureDescription, Model, Projection};
+use flowsift_neural::Member;
 use serde_json::{Map, Value, json};
 
 use crate::inspection::kind_name;
@@ -31,9 +32,23 @@ pub fn write(out: &mut impl Write, name: &str, model: &Model) -> io::Result<()> 
         "kept_rows": description.kept_rows,
         "classes": classes.names.iter().zip(&classes.rows).enumerate().map(class).collect::<Vec<_>>(),
         "features": description.features.iter().map(feature).collect::<Vec<_>>(),
+        "selection": description.selection,
+        "nmf": description.factorisation.as_ref().map(factorisation),
         "pca": description.projection.as_ref().map(projection),
+        "networks": description.networks.iter().map(network).collect::<Vec<_>>(),
     });
     write_line(out, &whole)
+}
+
+fn factorisation(Factorisation { columns, components, error }: &Factorisation) -> Value {
+    let share = |(column, share): &(String, f64)| json!({"column": column, "share": share});
+    let components: Vec<Value> =
+        components.iter().map(|it| it.iter().map(share).collect()).collect();
+    json!({"columns": columns, "components": components, "error": error})
+}
+
+fn network(network: &Member) -> Value {
+    json!({"layers": network.layers(), "weights": network.weight_count(), "training": network.histories()})
 }
 
 fn projection(Projection { components, trees, trials }: &Projection) -> Value {

@@ -1,6 +1,7 @@
 //! What a model holds, and what came of training or using it.
 
 pub mod json;
+mod stages;
 pub mod text;
 
 use flowsift_detect::model::{Budget, Model};
@@ -28,7 +29,11 @@ fn unit(model: &Model) -> &'static str {
 pub fn trained(model: &Model) -> Vec<String> {
     let classes = model.classes();
     let rows = counted(classes.rows.iter().sum(), unit(model));
-    let features = counted(model.describe().features.len() as u64, "feature");
+    let description = model.describe();
+    let left_out = description.selection.map_or(0, |selection| selection.left_out.len());
+    let features = counted((description.features.len() + left_out) as u64, "feature");
+    let has_stages = description.selection.is_some() || description.factorisation.is_some();
+    let uses = stages::summary(&description).filter(|_| has_stages);
     let learned = match classes.has_benign && classes.names.len() == 1 {
         true if model.is_detector() => "no labels were used".into(),
         true if model.classes().stranger == "outlier" => {
@@ -52,6 +57,7 @@ pub fn trained(model: &Model) -> Vec<String> {
     );
     [first]
         .into_iter()
+        .chain(uses.map(|text| format!("It uses {text}; `flowsift inspect` shows which.")))
         .chain(threshold(model).map(|text| format!("The threshold is {text}.")))
         .collect()
 }

@@ -3,19 +3,18 @@
 use std::io::{self, Write};
 use std::iter::once;
 
-use flowsift_detect::model::{Description, METHODS, Model, Projection, Recipe};
-use flowsift_detect::words::{count, counted, list, percent};
+use flowsift_detect::model::{Description, METHODS, Model, Recipe};
+use flowsift_detect::words::{count, counted, percent};
 use flowsift_table::RowRules;
 
+use super::stages;
 use crate::grid::{aligned, short, write_parts};
 use crate::inspection::kind_name;
-
-const MOST_LOADINGS: usize = 5;
 
 pub fn write(out: &mut impl Write, name: &str, model: &Model) -> io::Result<()> {
     let description = model.describe();
     let mut parts = vec![facts(name, model, &description), classes(model), features(&description)];
-    parts.extend(description.projection.iter().flat_map(|it| [components(it), trials(it)]));
+    parts.extend(stages::tables(&description));
     write_parts(out, parts)
 }
 
@@ -44,18 +43,11 @@ fn facts(name: &str, model: &Model, description: &Description<'_>) -> Vec<String
             counted(description.kept_rows as u64, "training row")
         )
     });
-    let chosen = description.projection.as_ref().map(|it| {
-        format!(
-            "{} and {}",
-            counted(it.components.len() as u64, "component"),
-            counted(it.trees as u64, "tree")
-        )
-    });
     let rules = reading.rules.as_deref().and_then(|text| RowRules::parse(text).ok());
     let facts = [
         ("method", Some(format!("{}: {about}", model.method()))),
         ("settings", Some(settings.join(" "))),
-        ("uses", chosen),
+        ("uses", stages::summary(description)),
         ("trained", Some(format!("by flowsift {}", description.trained_by))),
         ("reads", Some(reads)),
         ("time zone", reading.time_zone.clone()),
@@ -91,40 +83,4 @@ fn features(description: &Description<'_>) -> Vec<String> {
         .iter()
         .map(|it| [short(&it.name), kind_name(it.kind).into(), it.usual.clone()]);
     aligned(once(["feature", "type", "usually"].map(String::from)).chain(rows), |_| false)
-}
-
-fn components(projection: &Projection) -> Vec<String> {
-    let mut so_far = 0.0;
-    let rows = projection.components.iter().zip(1..).map(|(component, number)| {
-        so_far += component.share;
-        let loadings = component.loadings.iter().take(MOST_LOADINGS);
-        let loadings = loadings.map(|(name, loading)| format!("{} {loading:+.2}", short(name)));
-        let [share, so_far] =
-            [component.share, so_far].map(|share| format!("{:.1}%", share * 100.0));
-        [
-            count(number),
-            format!("{:.2}", component.eigenvalue),
-            share,
-            so_far,
-            list(loadings, component.loadings.len() as u64),
-        ]
-    });
-    let heading = ["component", "eigenvalue", "share", "so far", "loadings of 0.1 and more"]
-        .map(String::from);
-    aligned(once(heading).chain(rows), |column| column < 4)
-}
-
-/// A line for each number of components, and a column for each number of trees.
-fn trials(projection: &Projection) -> Vec<String> {
-    let lines: Vec<_> =
-        projection.trials.chunk_by(|one, next| one.components == next.components).collect();
-    let Some(first) = lines.first() else { return Vec::new() };
-    let heading = once("validation accuracy".into())
-        .chain(first.iter().map(|it| counted(it.trees as u64, "tree")))
-        .collect();
-    let rows = lines.iter().map(|trials| -> Vec<String> {
-        let accuracies = trials.iter().map(|trial| format!("{:.2}%", trial.accuracy * 100.0));
-        once(counted(trials[0].components as u64, "component")).chain(accuracies).collect()
-    });
-    aligned(once(heading).chain(rows), |column| column > 0)
 }

@@ -95,6 +95,24 @@ impl Encoder {
         self.features.iter().flat_map(|feature| feature.coding.are_categories()).collect()
     }
 
+    /// For each column of the matrix, whether it holds a number, and not a category's 0 or 1.
+    pub fn are_numbers(&self) -> Vec<bool> {
+        let of = |it: &Feature| vec![it.coding.kind() != Kind::Category; it.coding.width()];
+        self.features.iter().flat_map(of).collect()
+    }
+
+    /// How many columns each feature has.
+    pub fn widths(&self) -> Vec<usize> {
+        self.places().map(|columns| columns.len()).collect()
+    }
+
+    /// Keeps the `chosen` features, and returns the names of the others.
+    pub fn narrow(&mut self, chosen: &[bool]) -> Vec<String> {
+        let mut chosen = chosen.iter();
+        let left_out = self.features.extract_if(.., |_| chosen.next() == Some(&false));
+        left_out.map(|feature| feature.name).collect()
+    }
+
     pub fn of_flows(self, knows_units: bool) -> Self {
         Self { knows_units, ..self }
     }
@@ -189,7 +207,8 @@ impl Encoder {
         self.features.iter().map(describe).collect()
     }
 
-    fn places(&self) -> impl Iterator<Item = Range<usize>> {
+    /// Each feature's columns.
+    pub fn places(&self) -> impl Iterator<Item = Range<usize>> {
         self.features.iter().scan(0, |end, feature| {
             let start = std::mem::replace(end, *end + feature.coding.width());
             Some(start..*end)

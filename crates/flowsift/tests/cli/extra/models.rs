@@ -37,6 +37,19 @@ fn pca_forest_passes_99_percent_under_its_papers_protocol() {
 
 #[test]
 #[ignore = "extra: needs public data"]
+fn mtofns_passes_99_percent_on_a_fifth_of_its_papers_rows() {
+    let options = "ids/nsl-kdd/KDDTrain+_20Percent.txt.gz --methods mtofns --seeds 1";
+    let result = run(&Folder::new(), &format!("compare {options} --format json")).remove(0);
+    let method = &result["methods"][0];
+    assert!(method["accuracy"]["mean"].as_f64().unwrap() > 0.99, "{method}");
+    for (class, least) in [("dos", 0.96), ("probe", 0.85), ("r2l", 0.72)] {
+        let own = method["per_class"].as_array().unwrap().iter().find(|it| it["class"] == class);
+        assert!(own.unwrap()["recall"].as_f64().unwrap() >= least, "{own:?}");
+    }
+}
+
+#[test]
+#[ignore = "extra: needs public data"]
 fn auto_catches_attacks_that_it_was_not_trained_on() {
     let options =
         format!("{KDD_TRAIN} --test ids/nsl-kdd/KDDTest+.txt.gz --methods auto --seeds 2");

@@ -6,30 +6,21 @@
 //! squared weights, which take over when every term is 0. Each kind adds up to 1, and so does the
 //! blend.
 
-use rayon::prelude::*;
-
-use crate::{Error, Matrix, Pca};
-
 /// The first two kinds weigh the same when the sum is a quarter of the terms' total size. The sizes
 /// of a component's shares then never add up to more than 2.6.
 const BY_SIZE: f64 = 1.0 / 16.0;
 const BY_WEIGHT: f64 = 1e-6;
 
-pub fn pass_to_columns(pca: &Pca, rows: &Matrix, of_components: &Matrix) -> Result<Matrix, Error> {
-    let standardised = pca.standardiser().apply(rows)?;
-    let mut credits = vec![0.0; rows.values().len()];
-    credits.par_chunks_mut(rows.columns()).enumerate().for_each(|(index, credits)| {
-        for (axis, &contribution) in pca.axes().zip(of_components.row(index)) {
-            for (credit, share) in credits.iter_mut().zip(shares(axis, standardised.row(index))) {
-                *credit += (share * f64::from(contribution)) as f32;
-            }
-        }
-    });
-    Matrix::new(rows.columns(), credits)
+/// Adds each column's part of a component's `contribution` to its credit. `axis` is the component's
+/// unit vector, and `terms` are how far each column moved it.
+pub(crate) fn add(contribution: f32, axis: &[f32], terms: &[f32], credits: &mut [f32]) {
+    for (credit, share) in credits.iter_mut().zip(shares(axis, terms)) {
+        *credit += (share * f64::from(contribution)) as f32;
+    }
 }
 
-fn shares(axis: &[f32], row: &[f32]) -> impl Iterator<Item = f64> {
-    let terms = axis.iter().zip(row).map(|(&w, &value)| (f64::from(w), f64::from(w * value)));
+fn shares(axis: &[f32], terms: &[f32]) -> impl Iterator<Item = f64> {
+    let terms = axis.iter().zip(terms).map(|(&weight, &term)| (f64::from(weight), f64::from(term)));
     let (sum, size) =
         terms.clone().fold((0.0, 0.0), |(sum, size), (_, term)| (sum + term, size + term.abs()));
     let whole = sum * sum + BY_SIZE * size * size + BY_WEIGHT;
@@ -57,7 +48,7 @@ mod tests {
 
     #[test]
     fn shares_change_little_as_a_component_crosses_zero() {
-        let (above, below) = ([3.0, 2.999, 0.0, 0.0], [3.0, 3.001, 0.0, 0.0]);
+        let (above, below) = ([3.0, -2.999, 0.0, 0.0], [3.0, -3.001, 0.0, 0.0]);
         assert!(
             shares(&AXIS, &above).zip(shares(&AXIS, &below)).all(|(a, b)| (a - b).abs() < 0.01)
         );
@@ -65,7 +56,7 @@ mod tests {
 
     #[test]
     fn a_column_that_pulls_the_other_way_gets_the_other_sign() {
-        let shares: Vec<f64> = shares(&AXIS, &[8.0, 1.0, 0.0, 0.0]).collect();
+        let shares: Vec<f64> = shares(&AXIS, &[8.0, -1.0, 0.0, 0.0]).collect();
         assert!(shares[0] > 1.0 && shares[1] < -0.1 && shares[2].abs() < 1e-6, "{shares:?}");
     }
 }

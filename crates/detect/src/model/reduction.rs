@@ -1,0 +1,145 @@
+//! The two stages that may come ahead of any classifier: choosing features, and NMF.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use flowsift_learn::{Error, Factors, Matrix, NmfParams, SelectionParams, Standing, check_range};
+use flowsift_neural::Step;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::fitness::{Exam, Fitness};
+use super::methods::{fields, with_defaults};
+use super::{Data, Encoder, ModelError, Recipe};
+
+const SELECT: &str = "select";
+const NMF: &str = "nmf";
+const MOST_USUAL_COMPONENTS: usize = 32;
+
+pub(super) struct Reduction {
+    choosing: Stage<Choosing>,
+    factoring: Stage<Factoring>,
+}
+
+struct Stage<T> {
+    is_on: bool,
+    settings: T,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Choosing {
+    fitness: Fitness,
+    /// The most rows that a fitness is trained and measured on.
+    fitness_rows: usize,
+    #[serde(flatten)]
+    search: SelectionParams,
+}
+
+impl Default for Choosing {
+    fn default() -> Self {
+        Self { fitness: Fitness::Lstm, fitness_rows: 15_000, search: SelectionParams::default() }
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Factoring {
+    nmf_components: Option<usize>,
+}
+
+/// How a model's features were chosen.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Selection {
+    pub left_out: Vec<String>,
+    /// Before the first iteration, and after each.
+    pub history: Vec<Standing>,
+    pub masks_tried: usize,
+    /// For comparison.
+    pub fitness_of_all: f64,
+}
+
+/// Training rows as the classifier takes them.
+pub(super) struct Factored {
+    pub factors: Option<Factors>,
+    pub matrix: Matrix,
+    /// How many columns each component or feature has.
+    pub widths: Vec<usize>,
+}
+
+impl<T: Default + Serialize + for<'de> Deserialize<'de>> Stage<T> {
+    /// Unless its `switch` is given, it is on where it `is_usual` or has a setting of its own.
+    fn new(switch: &str, given: &Map<String, Value>, is_usual: bool) -> serde_json::Result<Self> {
+        let is_set =
+            fields(&T::default()).keys().any(|key| key != "seed" && given.contains_key(key));
+        let is_on = given.get(switch).map_or(Ok(is_usual || is_set), bool::deserialize)?;
+        Ok(Self { is_on, settings: with_defaults(given.clone())? })
+    }
+
+    fn listed(&self, switch: &str, all: bool) -> Vec<(String, Value)> {
+        let own = (all || self.is_on).then(|| fields(&self.settings)).into_iter().flatten();
+        [(switch.into(), self.is_on.into())].into_iter().chain(own).collect()
+    }
+}
+
+impl Reduction {
+    pub fn new(given: &Map<String, Value>, is_usual: bool) -> serde_json::Result<Self> {
+        let choosing = Stage::new(SELECT, given, is_usual)?;
+        Ok(Self { choosing, factoring: Stage::new(NMF, given, is_usual)? })
+    }
+
+    pub fn validate(&self) -> Result<(), Error> {
+        check_range("fitness_rows", self.choosing.settings.fitness_rows, 100, 10_000_000)?;
+        self.choosing.settings.search.validate()?;
+        self.nmf(1).validate()
+    }
+
+    /// Those of a stage that is off are left out, unless `all` are wanted.
+    pub fn settings(&self, all: bool) -> Vec<(String, Value)> {
+        [self.choosing.listed(SELECT, all), self.factoring.listed(NMF, all)].concat()
+    }
+
+    /// Takes from `encoder` the features that are not chosen on these rows, with these classes.
+    pub fn select(
+        &self,
+        recipe: &Recipe,
+        data: &Data<'_>,
+        (rows, classes): (&[usize], &[u32]),
+        encoder: &mut Encoder,
+    ) -> Result<Option<Selection>, ModelError> {
+        // With one class, any features would do as well as any others.
+        if !self.choosing.is_on || classes.iter().all(|class| Some(class) == classes.first()) {
+            return Ok(None);
+        }
+        let Choosing { fitness, fitness_rows, search } = &self.choosing.settings;
+        let exam = Exam::new(*fitness, *fitness_rows, recipe.seed, (rows, classes), encoder, data)?;
+        let (features, done) = (encoder.widths().len(), AtomicUsize::new(0));
+        let found = search.select(features, |mask| {
+            let done = done.fetch_add(1, Ordering::Relaxed);
+            let (job, most) = ("choosing features", search.budget());
+            recipe.watcher.tell(Step { job, unit: "set", done, most, loss: None });
+            exam.mark(mask)
+        })?;
+        Ok(Some(Selection {
+            fitness_of_all: exam.mark(&vec![true; features])?,
+            left_out: encoder.narrow(&found.chosen),
+            history: found.history,
+            masks_tried: found.masks_tried,
+        }))
+    }
+
+    pub fn factorise(&self, encoder: &Encoder, rows: Matrix) -> Result<Factored, Error> {
+        let are_numbers = encoder.are_numbers();
+        let numbers = are_numbers.iter().filter(|&&is_number| is_number).count();
+        if !self.factoring.is_on || numbers == 0 {
+            return Ok(Factored { factors: None, matrix: rows, widths: encoder.widths() });
+        }
+        let factors = Factors::fit(&self.nmf(numbers), &rows, &are_numbers)?;
+        let categories = encoder.places().filter(|it| !are_numbers[it.start]).map(|it| it.len());
+        let widths = factors.nmf().axes().map(|_| 1).chain(categories).collect();
+        Ok(Factored { matrix: factors.transform(&rows)?, factors: Some(factors), widths })
+    }
+
+    fn nmf(&self, numbers: usize) -> NmfParams {
+        let usual = (numbers - numbers / 4).min(MOST_USUAL_COMPONENTS);
+        let components = self.factoring.settings.nmf_components.unwrap_or(usual);
+        NmfParams { components, ..Default::default() }
+    }
+}
