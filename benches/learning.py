@@ -166,7 +166,17 @@ class Bench:
 
 
 def build(profile: str, package: str, example: str) -> Path:
-    command = ["cargo", "build", "--profile", profile, "--quiet", "-p", package, "--example", example]
+    command = [
+        "cargo",
+        "build",
+        "--profile",
+        profile,
+        "--quiet",
+        "-p",
+        package,
+        "--example",
+        example,
+    ]
     subprocess.run(command, cwd=ROOT, check=True)
     return BINARIES.parent / ("debug" if profile == "dev" else profile) / "examples" / example
 

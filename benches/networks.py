@@ -31,7 +31,9 @@ class Measurement:
     accuracy: float
 
 
-def ours(example: Path, name: str, data: tuple[Labelled, Labelled], epochs: int, threads: int) -> Measurement:
+def ours(
+    example: Path, name: str, data: tuple[Labelled, Labelled], epochs: int, threads: int
+) -> Measurement:
     with tempfile.TemporaryDirectory() as folder:
         for part, stem in zip(data, ["train", "test"], strict=True):
             part.write(Path(folder) / stem)
@@ -55,7 +57,9 @@ def theirs(name: str, data: tuple[Labelled, Labelled], epochs: int, threads: int
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--networks", nargs="+", choices=list(peer.BODIES), default=list(peer.BODIES))
+    parser.add_argument(
+        "--networks", nargs="+", choices=list(peer.BODIES), default=list(peer.BODIES)
+    )
     parser.add_argument("--data", nargs="+", choices=list(DATA_SETS), default=list(DATA_SETS))
     parser.add_argument("--share", type=float, default=1.0, help="of the rows, for a quick trial")
     parser.add_argument("--epochs", type=int, default=3)
@@ -76,8 +80,8 @@ def main() -> None:
         data = split(whole, arguments.share, len(whole.rows))
         units = {"train": 1 / arguments.epochs, "batch": 1e6 / len(data[1].rows), "single": 1e6}
         for name in arguments.networks:
-            job = (name, data, arguments.epochs, arguments.threads)
-            both, cells = (ours(example, *job), theirs(*job)), [data_set, name]
+            task = (name, data, arguments.epochs, arguments.threads)
+            both, cells = (ours(example, *task), theirs(*task)), [data_set, name]
             for key, unit in units.items():
                 our, their = (getattr(side, key) * unit for side in both)
                 cells += [f"{our:.3g}", f"{their:.3g}", f"{their / our:.1f}"]

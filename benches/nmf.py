@@ -25,11 +25,15 @@ SLACK = 1.01
 Side = Callable[[int], dict[str, float]]
 
 
-def ours(example: Path, file: Path, sizes: list[int], threads: int, iterations: int) -> dict[str, float]:
+def ours(
+    example: Path, file: Path, sizes: list[int], threads: int, iterations: int
+) -> dict[str, float]:
     return figures(example, [file, *sizes, iterations], threads)
 
 
-def theirs(rows: NDArray[np.float32], components: int, threads: int, iterations: int) -> dict[str, float]:
+def theirs(
+    rows: NDArray[np.float32], components: int, threads: int, iterations: int
+) -> dict[str, float]:
     nmf = make("sklearn.decomposition.NMF", components, max_iter=iterations, random_state=0)
     with make("threadpoolctl.threadpool_limits", threads), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Maximum number of iterations")
@@ -65,7 +69,9 @@ def main() -> None:
     print(f"| {' | '.join(headings)} |\n{'|---' * len(headings)}|")
     for name, read in DATA_SETS.items():
         values = read(Path(os.environ["FLOWSIFT_DATA"])).rows
-        rows = make("sklearn.preprocessing.minmax_scale", np.sign(values) * np.log1p(np.abs(values)))
+        rows = make(
+            "sklearn.preprocessing.minmax_scale", np.sign(values) * np.log1p(np.abs(values))
+        )
         rows = np.ascontiguousarray(rows.clip(0), dtype="<f4")
         with tempfile.NamedTemporaryFile() as file:
             rows.tofile(file.name)

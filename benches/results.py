@@ -11,6 +11,7 @@ import subprocess
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+import mtofns_results
 import outlier_results
 from runner import Entry, Runner, spread, table
 
@@ -196,6 +197,7 @@ TABLES: dict[str, Callable[[Runner], list[str]]] = {
     "families": left_out_families,
     "budgets": budgets,
     "random-and-later": random_and_later,
+    **mtofns_results.TABLES,
     **outlier_results.TABLES,
 }
 

@@ -66,7 +66,10 @@ def prepare(name: str, train: Labelled, test: Labelled) -> list[Any]:
     """The rows as the network sees them. PyTorch is not charged for this, and flowsift is."""
     both = scaled(train.rows, test.rows)
     if name == "pca-cnn":
-        steps = make("sklearn.preprocessing.StandardScaler"), make("sklearn.decomposition.PCA", COMPONENTS)
+        steps = (
+            make("sklearn.preprocessing.StandardScaler"),
+            make("sklearn.decomposition.PCA", COMPONENTS),
+        )
         pca = make("sklearn.pipeline.make_pipeline", *steps).fit(both[0])
         both = scaled(pca.transform(both[0]), pca.transform(both[1]))
     return [torch.from_numpy(np.ascontiguousarray(rows, dtype=np.float32)) for rows in both]
@@ -83,7 +86,9 @@ def descend(network: Any, rows: Any, targets: Any, loss: Any, epochs: int) -> No
             optimiser.step()
         network.eval()
         with torch.inference_mode():
-            for some, wanted in zip(rows[:held].split(BATCH), targets[:held].split(BATCH), strict=True):
+            for some, wanted in zip(
+                rows[:held].split(BATCH), targets[:held].split(BATCH), strict=True
+            ):
                 loss(network(some), wanted)
 
 
@@ -95,7 +100,9 @@ def train(name: str, rows: Any, classes: NDArray[np.uint32], epochs: int) -> Any
         autoencoder = nn.Sequential(*body, nn.Linear(width, rows.shape[1]))
         descend(autoencoder, rows, rows, nn.MSELoss(), epochs)
     network = nn.Sequential(*body, nn.Dropout(DROPOUT), nn.Linear(width, int(classes.max()) + 1))
-    descend(network, rows, torch.from_numpy(classes.astype(np.int64)), nn.CrossEntropyLoss(), epochs)
+    descend(
+        network, rows, torch.from_numpy(classes.astype(np.int64)), nn.CrossEntropyLoss(), epochs
+    )
     del network[-2]
     return network
 

@@ -34,7 +34,7 @@ fn main() -> Outcome<()> {
     let ((rows, classes), (test_rows, truth)) = (training?, test?);
     let class_count = classes.iter().max().map_or(0, |&last| last as usize + 1);
     let lesson = Lesson::new(Labelled::new(&rows, &classes, class_count)?);
-    let schedule = Schedule { epochs: epochs.parse()?, ..Default::default() };
+    let schedule = Schedule { epochs: epochs.parse()?, warm_up: 0, ..Default::default() };
 
     let (model, training) = REPEATS.time(|| fit(name, &lesson, schedule.clone()))?;
     let predict = |rows: &Matrix| -> Outcome<Vec<u32>> {

@@ -16,7 +16,7 @@ const COLUMNS: usize = 12;
 struct Examples(Matrix, Vec<u32>);
 
 impl Examples {
-    fn new(rows: usize, seed: u64, class: impl Fn(&[f32]) -> bool) -> Self {
+    fn new(rows: usize, seed: u64, mut class: impl FnMut(&[f32]) -> bool) -> Self {
         let mut random = Pcg64::seed_from_u64(seed);
         let values = (0..rows * COLUMNS).map(|_| random.random_range(-1.0..1.0)).collect();
         let rows = Matrix::new(COLUMNS, values).unwrap();
@@ -30,9 +30,10 @@ impl Examples {
         Self::new(rows, seed, |row| row[0] * row[COLUMNS - 1] > 0.0)
     }
 
-    /// The class is decided by digits that no network can see.
+    /// The class is a matter of chance.
     fn noise(rows: usize, one_in: u32) -> Self {
-        Self::new(rows, 1, |row| row[0].to_bits() / 4 % one_in == 0)
+        let mut dice = Pcg64::seed_from_u64(7);
+        Self::new(rows, 1, |_| dice.random_ratio(1, one_in))
     }
 
     fn lesson(&self) -> Lesson<'_> {
@@ -127,7 +128,7 @@ fn overfitting_stops_early_with_the_best_epochs_weights() {
 fn class_weights_move_a_blind_guess() {
     let training = Examples::noise(20_000, 10);
     for (balance, expected) in [(0.0, 0.1), (0.5, 0.25), (1.0, 0.5)] {
-        let model = mlp(Schedule { balance, epochs: 3, ..Default::default() })
+        let model = mlp(Schedule { balance, epochs: 3, warm_up: 0, ..Default::default() })
             .fit(&training.lesson())
             .unwrap();
         let shares = model.probabilities(&training.0).unwrap();

@@ -64,7 +64,11 @@ impl Exam {
         let model: Box<dyn Classifier> = match self.fitness {
             Fitness::Lstm => {
                 let widths: Vec<usize> = places().map(|columns| columns.len()).collect();
-                Box::new(self.lstm().fit(&Lesson { widths: &widths, ..Lesson::new(examples) })?)
+                match self.lstm().fit(&Lesson { widths: &widths, ..Lesson::new(examples) }) {
+                    // Its rate is not one that the user could change.
+                    Err(Error::Diverged { .. }) => return Ok(0.0),
+                    trained => Box::new(trained?),
+                }
             }
             Fitness::Forest => Box::new(
                 ForestParams { trees: 10, seed: self.seed, ..Default::default() }.fit(&examples)?,
@@ -82,6 +86,7 @@ impl Exam {
             epochs: (ROWS_SHOWN / self.training.1.len()).clamp(EPOCHS[0], EPOCHS[1]),
             batch: 128,
             rate: 0.02,
+            warm_up: 0,
             validation: 0.0,
             dropout: 0.0,
             seed: self.seed,

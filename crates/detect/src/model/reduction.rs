@@ -13,7 +13,9 @@ use super::{Data, Encoder, ModelError, Recipe};
 
 const SELECT: &str = "select";
 const NMF: &str = "nmf";
-const MOST_USUAL_COMPONENTS: usize = 32;
+/// By default there are three for every four columns, within these bounds. A narrow table has no
+/// column to spare.
+const USUAL_COMPONENTS: [usize; 2] = [16, 32];
 
 pub(super) struct Reduction {
     choosing: Stage<Choosing>,
@@ -138,7 +140,7 @@ impl Reduction {
     }
 
     fn nmf(&self, numbers: usize) -> NmfParams {
-        let usual = (numbers - numbers / 4).min(MOST_USUAL_COMPONENTS);
+        let usual = (numbers - numbers / 4).clamp(USUAL_COMPONENTS[0], USUAL_COMPONENTS[1]);
         let components = self.factoring.settings.nmf_components.unwrap_or(usual);
         NmfParams { components, ..Default::default() }
     }

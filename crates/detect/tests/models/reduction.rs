@@ -12,11 +12,13 @@ fn with(mut recipe: Recipe, settings: &[(&str, &str)]) -> Recipe {
     recipe
 }
 
-/// With `packets` below zero, and six more columns of noise.
+/// With `packets` below zero, and more columns of noise.
 fn noisy(count: usize, seed: u64) -> Rows {
     let (mut rows, mut random) = (Rows::new(count, seed), Pcg64::seed_from_u64(!seed));
     rows.numbers("packets").iter_mut().for_each(|packets| *packets = -*packets);
-    (0..6).fold(rows, |rows, column| {
+    // It varies as much as the signal does, so principal components would mix the two.
+    rows.columns.retain(|(name, _)| name != "site");
+    (0..7).fold(rows, |rows, column| {
         let noise = (0..count).map(|_| random.random_range(-1.0..1.0)).collect();
         rows.with(&format!("noise{column}"), Series::Numbers(noise))
     })

@@ -23,12 +23,14 @@ const LEAST_VALIDATION_ROWS: usize = 20;
 /// A smaller fall of the loss is no progress.
 const LEAST_PROGRESS: f32 = 1e-4;
 const EPOCHS_PER_DECAY: usize = 3;
+/// A small table has smaller batches, or patience would run out within a few steps.
+const LEAST_STEPS_PER_EPOCH: usize = 8;
 /// Each holds a gradient of all weights.
 const MOST_SHARDS: usize = 16;
 /// A batch's loss has blown up at this many times the first one's, and the plain guess's.
 const BLOWN_UP: f32 = 20.0;
 /// Having blown up, a network has recovered if it gets below this share of the plain guess's loss.
-const RECOVERED: f32 = 0.5;
+const RECOVERED: f32 = 0.95;
 
 /// What a network is to become good at.
 pub trait Objective: Sync {
@@ -70,7 +72,8 @@ impl<'a> Trainer<'a> {
         let (schedule, plain) = (self.schedule, objective.plain_loss());
         let diverged = |epoch| Error::Diverged { epoch, rate: schedule.rate.to_string() };
         let mut history = History { job: job.into(), epochs: Vec::new(), kept: 0 };
-        let mut run = Run { moments: vec![None; weights.len()], weights, rate: schedule.rate };
+        let mut run =
+            Run { moments: vec![None; weights.len()], weights, rate: schedule.rate, steps: 0 };
         let (mut best, mut least) = (run.weights.clone(), f32::INFINITY);
         let (mut to_beat, mut stalled, mut ceiling, mut blow_up) = (f32::INFINITY, 0, None, None);
         for number in 1..=schedule.epochs {
@@ -117,8 +120,9 @@ impl<'a> Trainer<'a> {
     fn pass(&mut self, objective: &impl Objective, run: &mut Run) -> Result<Vec<f32>, Error> {
         self.split.train.shuffle(&mut self.random);
         let rows = &self.split.train;
+        let steps = rows.len().div_ceil(self.schedule.batch).max(LEAST_STEPS_PER_EPOCH);
         // All of about one size, since a last batch of a few rows would make a wild step.
-        let size = rows.len().div_ceil(rows.len().div_ceil(self.schedule.batch));
+        let size = rows.len().div_ceil(steps);
         let shard_size = self.lesson.device.rows_at_once(objective.rows_per_task());
         let shard_size = size.div_ceil(size.div_ceil(shard_size).min(MOST_SHARDS));
         let step = |batch: &[usize]| {
@@ -132,7 +136,7 @@ impl<'a> Trainer<'a> {
                 (loss.inner(), leaves.iter().map(|leaf| leaf.grad_remove(&mut found)).collect())
             };
             let (losses, gradients) = batch.par_chunks(shard_size).enumerate().map(shard).unzip();
-            run.descend(gradients);
+            run.descend(self.schedule.warm_up, gradients);
             Tensor::cat(losses, 0).sum()
         };
         // Read once for the whole pass, so that a GPU need not wait at each step.
@@ -158,20 +162,23 @@ struct Run {
     weights: Vec<Tensor<2>>,
     moments: Vec<Option<AdamState<2>>>,
     rate: f64,
+    steps: usize,
 }
 
 impl Run {
     /// Takes each shard's gradient for each tensor, where the loss depends on it.
-    fn descend(&mut self, shards: Vec<Vec<Option<Tensor<2>>>>) {
+    fn descend(&mut self, warm_up: usize, shards: Vec<Vec<Option<Tensor<2>>>>) {
         let mut by_tensor = vec![Vec::new(); self.weights.len()];
         for shard in shards {
             by_tensor.iter_mut().zip(shard).for_each(|(all, gradient)| all.extend(gradient));
         }
+        self.steps += 1;
+        let rate = self.rate * (self.steps as f64 / warm_up as f64).min(1.0);
         let adam = AdamConfig::new().with_epsilon(1e-8).build();
         let tensors = self.weights.par_iter_mut().zip(&mut self.moments).zip(by_tensor);
         tensors.for_each(|((weights, moments), gradients)| {
             if let Some(sum) = gradients.into_iter().reduce(|sum, next| sum + next) {
-                (*weights, *moments) = adam.step(self.rate, weights.clone(), sum, moments.take());
+                (*weights, *moments) = adam.step(rate, weights.clone(), sum, moments.take());
             }
         });
     }

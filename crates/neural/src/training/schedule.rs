@@ -9,10 +9,13 @@ use serde::{Deserialize, Serialize};
 pub struct Schedule {
     /// The most passes over the rows, from 1 to 100,000. The default is 100.
     pub epochs: usize,
-    /// The most rows in a step, from 1 to 65,536. The default is 512.
+    /// The most rows in a step, from 1 to 65,536. The default is 512. An epoch has 8 steps at least.
     pub batch: usize,
     /// The learning rate, above 0 and at most 1,000. The default is 0.01.
     pub rate: f64,
+    /// The rate rises to its full value over this many steps, 400 by default. Adam's first steps move
+    /// every weight by the whole rate, which can silence a layer for good.
+    pub warm_up: usize,
     /// The rate is multiplied by this after every 3 epochs without progress. From 0.01 to 1; the
     /// default is 0.5.
     pub decay: f64,
@@ -35,6 +38,7 @@ impl Default for Schedule {
             epochs: 100,
             batch: 512,
             rate: 0.01,
+            warm_up: 400,
             decay: 0.5,
             patience: 10,
             validation: 0.1,
@@ -78,7 +82,7 @@ pub struct Epoch {
     pub training_loss: f32,
     /// After it, if there are validation rows.
     pub validation_loss: Option<f32>,
-    /// The learning rate that it used.
+    /// Its learning rate, but for the warm-up.
     pub rate: f64,
 }
 
