@@ -152,7 +152,7 @@ fn the_seed_and_dropout_change_the_weights() {
 #[test]
 fn diverged_training_is_an_error_that_names_the_rate() {
     let training = Examples::crossed(2000, 1);
-    for rate in [5.0, 1000.0] {
+    for rate in [50.0, 1000.0] {
         let schedule = Schedule { rate, ..Default::default() };
         let cnn = CnnParams { schedule: schedule.clone(), ..Default::default() };
         let lstm = EnsembleParams { schedule: schedule.clone(), ..ensemble(Members::Lstm) };

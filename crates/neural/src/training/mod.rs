@@ -3,6 +3,7 @@
 //! A batch is cut into shards by its size alone. Threads work out their gradients, which are then
 //! added in order, so the weights come out the same on any number of threads.
 
+mod course;
 pub mod objectives;
 mod schedule;
 
@@ -15,22 +16,16 @@ use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64;
 use rayon::prelude::*;
 
+use crate::Lesson;
 use crate::device::values;
-use crate::{Lesson, Step};
+use course::Course;
 pub use schedule::{Epoch, History, Schedule};
 
 const LEAST_VALIDATION_ROWS: usize = 20;
-/// A smaller fall of the loss is no progress.
-const LEAST_PROGRESS: f32 = 1e-4;
-const EPOCHS_PER_DECAY: usize = 3;
 /// A small table has smaller batches, or patience would run out within a few steps.
 const LEAST_STEPS_PER_EPOCH: usize = 8;
 /// Each holds a gradient of all weights.
 const MOST_SHARDS: usize = 16;
-/// A batch's loss has blown up at this many times the first one's, and the plain guess's.
-const BLOWN_UP: f32 = 20.0;
-/// Having blown up, a network has recovered if it gets below this share of the plain guess's loss.
-const RECOVERED: f32 = 0.95;
 
 /// What a network is to become good at.
 pub trait Objective: Sync {
@@ -69,55 +64,26 @@ impl<'a> Trainer<'a> {
         objective: &impl Objective,
         weights: Vec<Tensor<2>>,
     ) -> Result<(Vec<Tensor<2>>, History), Error> {
-        let (schedule, plain) = (self.schedule, objective.plain_loss());
-        let diverged = |epoch| Error::Diverged { epoch, rate: schedule.rate.to_string() };
-        let mut history = History { job: job.into(), epochs: Vec::new(), kept: 0 };
-        let mut run =
-            Run { moments: vec![None; weights.len()], weights, rate: schedule.rate, steps: 0 };
-        let (mut best, mut least) = (run.weights.clone(), f32::INFINITY);
-        let (mut to_beat, mut stalled, mut ceiling, mut blow_up) = (f32::INFINITY, 0, None, None);
-        for number in 1..=schedule.epochs {
-            let losses = self.pass(objective, &mut run)?;
-            let epoch = Epoch {
-                training_loss: losses.iter().sum::<f32>() / losses.len() as f32,
-                validation_loss: self.validation_loss(objective, &run.weights)?,
-                rate: run.rate,
-            };
-            history.epochs.push(epoch);
-            let (loss, most) = (epoch.loss(), schedule.epochs);
-            self.lesson.watcher.tell(Step {
-                job,
-                unit: "epoch",
-                done: number,
-                most,
-                loss: Some(loss),
-            });
-            if !(epoch.training_loss + loss).is_finite() {
-                return Err(diverged(number));
+        let mut run = Run { moments: vec![None; weights.len()], weights, steps: 0 };
+        let mut course = Course::new(job, self.schedule, objective.plain_loss());
+        let mut best = run.weights.clone();
+        while let Some(rate) = course.next_rate() {
+            let losses = self.pass(objective, &mut run, rate)?;
+            if course.record(&losses, self.validation_loss(objective, &run.weights)?)? {
+                best.clone_from(&run.weights);
             }
-            let ceiling = *ceiling.get_or_insert(BLOWN_UP * losses[0].max(plain));
-            if losses.iter().chain([&loss]).any(|&loss| loss > ceiling) {
-                blow_up.get_or_insert(number);
-            }
-            if loss < least {
-                (best, least, history.kept) = (run.weights.clone(), loss, number);
-            }
-            (to_beat, stalled) =
-                if loss < to_beat { (loss - LEAST_PROGRESS, 0) } else { (to_beat, stalled + 1) };
-            if stalled >= schedule.patience {
-                break;
-            } else if stalled > 0 && stalled % EPOCHS_PER_DECAY == 0 {
-                run.rate *= schedule.decay;
-            }
+            self.lesson.watcher.tell(course.step());
         }
-        match blow_up {
-            Some(epoch) if least > RECOVERED * plain => Err(diverged(epoch)),
-            _ => Ok((best, history)),
-        }
+        Ok((best, course.finish()?))
     }
 
     /// Returns each batch's mean loss.
-    fn pass(&mut self, objective: &impl Objective, run: &mut Run) -> Result<Vec<f32>, Error> {
+    fn pass(
+        &mut self,
+        objective: &impl Objective,
+        run: &mut Run,
+        rate: f64,
+    ) -> Result<Vec<f32>, Error> {
         self.split.train.shuffle(&mut self.random);
         let rows = &self.split.train;
         let steps = rows.len().div_ceil(self.schedule.batch).max(LEAST_STEPS_PER_EPOCH);
@@ -136,7 +102,11 @@ impl<'a> Trainer<'a> {
                 (loss.inner(), leaves.iter().map(|leaf| leaf.grad_remove(&mut found)).collect())
             };
             let (losses, gradients) = batch.par_chunks(shard_size).enumerate().map(shard).unzip();
-            run.descend(self.schedule.warm_up, gradients);
+            run.steps += 1;
+            run.descend(
+                rate * (run.steps as f64 / self.schedule.warm_up as f64).min(1.0),
+                gradients,
+            );
             Tensor::cat(losses, 0).sum()
         };
         // Read once for the whole pass, so that a GPU need not wait at each step.
@@ -161,19 +131,16 @@ impl<'a> Trainer<'a> {
 struct Run {
     weights: Vec<Tensor<2>>,
     moments: Vec<Option<AdamState<2>>>,
-    rate: f64,
     steps: usize,
 }
 
 impl Run {
     /// Takes each shard's gradient for each tensor, where the loss depends on it.
-    fn descend(&mut self, warm_up: usize, shards: Vec<Vec<Option<Tensor<2>>>>) {
+    fn descend(&mut self, rate: f64, shards: Vec<Vec<Option<Tensor<2>>>>) {
         let mut by_tensor = vec![Vec::new(); self.weights.len()];
         for shard in shards {
             by_tensor.iter_mut().zip(shard).for_each(|(all, gradient)| all.extend(gradient));
         }
-        self.steps += 1;
-        let rate = self.rate * (self.steps as f64 / warm_up as f64).min(1.0);
         let adam = AdamConfig::new().with_epsilon(1e-8).build();
         let tensors = self.weights.par_iter_mut().zip(&mut self.moments).zip(by_tensor);
         tensors.for_each(|((weights, moments), gradients)| {
