@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{check_columns, deserialize_checked, require};
-use crate::{Error, Matrix, Nmf, NmfParams, UnitScale};
+use crate::{Error, Matrix, Nmf, NmfParams, Standardiser, UnitScale};
 
 /// Puts [`Nmf`] components in place of the columns of numbers, which go through a [`UnitScale`]
 /// first and so may be negative or have gaps. The other columns follow the components, unchanged.
@@ -17,16 +17,28 @@ struct Parts {
     are_numbers: Vec<bool>,
     scale: UnitScale,
     nmf: Nmf,
+    /// The mean of the normal rows' scaled numbers.
+    usual: Vec<f32>,
 }
 
 impl Factors {
-    /// `are_numbers` says of each column whether it is factorised. At least one must be.
-    pub fn fit(params: &NmfParams, rows: &Matrix, are_numbers: &[bool]) -> Result<Self, Error> {
+    /// `are_numbers` says of each column whether it is factorised. At least one must be. A column
+    /// will be said to have moved by its distance from the mean of the `normal` rows.
+    pub fn fit(
+        params: &NmfParams,
+        rows: &Matrix,
+        are_numbers: &[bool],
+        normal: &[usize],
+    ) -> Result<Self, Error> {
         check_columns(are_numbers.len(), rows.columns())?;
         let numbers = rows.select_columns(&places(are_numbers, true))?;
         let scale = UnitScale::fit(&numbers, true);
-        let nmf = params.fit(&scale.apply(&numbers)?)?;
-        Ok(Self(Parts { are_numbers: are_numbers.into(), scale, nmf }))
+        let scaled = scale.apply(&numbers)?;
+        let usual = Standardiser::fit(&scaled.select(normal))
+            .moments()
+            .map(|(mean, _)| mean as f32)
+            .collect();
+        Ok(Self(Parts { are_numbers: are_numbers.into(), scale, nmf: params.fit(&scaled)?, usual }))
     }
 
     /// The factorisation of the scaled numbers.
@@ -69,7 +81,7 @@ impl Factors {
     /// Shares what each output contributes to a verdict among the columns that moved it.
     pub fn pass_to_columns(&self, rows: &Matrix, of_outputs: &Matrix) -> Result<Matrix, Error> {
         check_columns(self.outputs(), of_outputs.columns())?;
-        let (scaled, usual) = (self.scaled(rows)?, self.0.scale.means());
+        let (scaled, usual) = (self.scaled(rows)?, &self.0.usual);
         let order = [self.numbers(), self.others()].concat();
         let mut all = vec![0.0; rows.values().len()];
         let given = of_outputs.values().par_chunks(self.outputs()).enumerate();
@@ -97,10 +109,9 @@ fn places(are_numbers: &[bool], wanted: bool) -> Vec<usize> {
 impl Parts {
     fn check(&self) -> Result<(), Error> {
         let numbers = places(&self.are_numbers, true).len();
-        require(
-            [self.scale.columns(), self.nmf.columns()] == [numbers; 2],
-            "NMF does not fit the columns",
-        )
+        let is_whole = [self.scale.columns(), self.nmf.columns(), self.usual.len()] == [numbers; 3]
+            && self.usual.iter().all(|mean| (0.0..=1.0).contains(mean));
+        require(is_whole, "NMF does not fit the columns")
     }
 }
 

@@ -98,8 +98,8 @@ impl SelectionParams {
         fitness: impl Fn(&[bool]) -> Result<f64, Error> + Sync,
     ) -> Result<Selection, Error> {
         self.validate()?;
-        let has_pupils = self.groups < self.students;
-        check_parameter("groups", self.groups, has_pupils, "fewer than `students`")?;
+        let enough = format_args!("more than `groups`, which is {}", self.groups);
+        check_parameter("students", self.students, self.students > self.groups, enough)?;
         if features == 0 {
             return Err(Error::NoColumns);
         }

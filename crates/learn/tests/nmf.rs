@@ -121,7 +121,8 @@ fn factors_take_negative_columns_and_pass_credit_to_those_that_moved() {
     rows.update_rows(|row| row[69] -= 100.0);
     let are_numbers: Vec<bool> = (0..70).map(|column| column != 3).collect();
     let params = NmfParams { components: 3, ..Default::default() };
-    let factors = Factors::fit(&params, &rows, &are_numbers).unwrap();
+    let factors =
+        Factors::fit(&params, &rows, &are_numbers, &(0..500).collect::<Vec<_>>()).unwrap();
 
     // A gap is the mean, so only the last column and the flag stand out.
     let mut row = vec![f32::NAN; 70];

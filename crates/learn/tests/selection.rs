@@ -70,8 +70,8 @@ fn failures_and_impossible_settings_are_told() {
     let usual = SelectionParams::default();
     assert_eq!(usual.select(5, |_| Err(Error::NoRows)), Err(Error::NoRows));
     assert_eq!(usual.select(0, agreement), Err(Error::NoColumns));
-    let refusal = SelectionParams { students: 4, ..usual }.select(5, agreement).unwrap_err();
-    assert_eq!(refusal.to_string(), "`groups` must be fewer than `students`, not 4");
+    let refusal = SelectionParams { students: 3, ..usual }.select(5, agreement).unwrap_err();
+    assert_eq!(refusal.to_string(), "`students` must be more than `groups`, which is 4, not 3");
 }
 
 #[test]

@@ -8,14 +8,14 @@ use flowsift_learn::{
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::attribution::{POINTS, add_contributions};
+use crate::attribution::{POINTS, add_contributions, moves};
 use crate::device::values;
 use crate::front::Front;
 use crate::network::Network;
 use crate::{Device, History};
 
 /// The mean of one or more networks' softmaxes. Its contributions are integrated gradients, in
-/// log-odds.
+/// log-odds, from the mean of the normal class or else of all other classes.
 #[derive(Clone, Debug, Serialize)]
 #[serde(transparent)]
 pub struct NeuralClassifier(pub(crate) Parts);
@@ -26,6 +26,8 @@ pub(crate) struct Parts {
     pub class_count: usize,
     /// The classes that had rows, in rising order. A network has an output for each.
     pub seen: Vec<u32>,
+    /// For each class, a scaled row to explain its rows against.
+    pub origins: Vec<f32>,
     pub members: Vec<Member>,
 }
 
@@ -69,25 +71,27 @@ impl NeuralClassifier {
         self.0.members.iter_mut().for_each(|member| member.network.move_to(device));
     }
 
-    /// Rows of `width` sums. For a few rows at a time and each network, `add` is given where those
-    /// begin, their inputs, and their sums so far. A row makes `points` rows for the network.
-    fn over_networks(
+    /// Rows of `width` results. `work` is given a few rows at a time, scaled, and where they begin. A
+    /// row makes `points` rows for a network.
+    fn in_tasks(
         &self,
         rows: &Matrix,
         [width, points]: [usize; 2],
-        add: impl Fn(&Network, usize, Vec<f32>, &mut [f32]) -> Result<(), Error> + Sync,
+        work: impl Fn(usize, Vec<f32>, &mut [f32]) -> Result<(), Error> + Sync,
     ) -> Result<Matrix, Error> {
         check_columns(self.columns(), rows.columns())?;
-        let networks = || self.members().iter().map(|member| &member.network);
-        let counts = networks().map(|it| it.device().rows_at_once(it.stack().rows_per_task()));
+        let counts = self.networks().map(|it| it.device().rows_at_once(it.stack().rows_per_task()));
         let count = counts.min().unwrap_or(points) / points;
-        let mut sums = vec![0.0; rows.rows() * width];
+        let mut all = vec![0.0; rows.rows() * width];
         let tasks = rows.values().par_chunks(count * rows.columns()).enumerate();
-        tasks.zip(sums.par_chunks_mut(count * width)).try_for_each(|((task, rows), sums)| {
-            let copies = std::iter::repeat_n(self.0.front.apply(rows)?, self.members().len());
-            networks().zip(copies).try_for_each(|(it, inputs)| add(it, task * count, inputs, sums))
+        tasks.zip(all.par_chunks_mut(count * width)).try_for_each(|((task, rows), out)| {
+            work(task * count, self.0.front.scaled(rows), out)
         })?;
-        Matrix::new(width, sums)
+        Matrix::new(width, all)
+    }
+
+    fn networks(&self) -> impl Iterator<Item = &Network> {
+        self.members().iter().map(|member| &member.network)
     }
 
     fn member_weight(&self) -> f32 {
@@ -106,13 +110,18 @@ impl Classifier for NeuralClassifier {
 
     fn probabilities(&self, rows: &Matrix) -> Result<Matrix, Error> {
         let Parts { front, class_count, seen, .. } = &self.0;
-        self.over_networks(rows, [*class_count, 1], |network, _, inputs, sums| {
-            let inputs = network.device().tensor(inputs, front.outputs());
-            let mut logits = values(network.forward(inputs))?;
-            for (shares, sums) in logits.chunks_mut(seen.len()).zip(sums.chunks_mut(*class_count)) {
-                softmax(shares);
-                for (&class, share) in seen.iter().zip(shares) {
-                    sums[class as usize] += *share * self.member_weight();
+        self.in_tasks(rows, [*class_count, 1], |_, scaled, sums| {
+            let copies = std::iter::repeat_n(front.projected(scaled)?, self.members().len());
+            for (network, inputs) in self.networks().zip(copies) {
+                let mut logits =
+                    values(network.forward(network.device().tensor(inputs, front.outputs())))?;
+                for (shares, sums) in
+                    logits.chunks_mut(seen.len()).zip(sums.chunks_mut(*class_count))
+                {
+                    softmax(shares);
+                    for (&class, share) in seen.iter().zip(shares) {
+                        sums[class as usize] += *share * self.member_weight();
+                    }
                 }
             }
             Ok(())
@@ -121,13 +130,23 @@ impl Classifier for NeuralClassifier {
 
     fn contributions(&self, rows: &Matrix, classes: &[u32]) -> Result<Matrix, Error> {
         check_questions(self, rows, classes)?;
-        let Parts { front, seen, .. } = &self.0;
-        let places: Vec<_> = classes.iter().map(|class| seen.binary_search(class).ok()).collect();
-        let of_inputs =
-            self.over_networks(rows, [front.outputs(), POINTS], |network, first, inputs, sums| {
-                add_contributions(network, &inputs, &places[first..], self.member_weight(), sums)
-            })?;
-        front.pass_to_columns(rows, of_inputs)
+        let (Parts { front, seen, origins, .. }, columns) = (&self.0, self.columns());
+        self.in_tasks(rows, [columns, POINTS], |first, scaled, out| {
+            let classes = &classes[first..][..scaled.len() / columns];
+            let places: Vec<_> = classes.iter().map(|it| seen.binary_search(it).ok()).collect();
+            let origin = |&class: &u32| &origins[class as usize * columns..][..columns];
+            let origins = classes.iter().map(origin).collect::<Vec<_>>().concat();
+            let moved = moves(&origins, &scaled);
+
+            let origins = front.projected(origins)?;
+            let line = [&origins[..], &moves(&origins, &front.projected(scaled)?)];
+            let mut of_inputs = vec![0.0; origins.len()];
+            for network in self.networks() {
+                add_contributions(network, line, &places, self.member_weight(), &mut of_inputs)?;
+            }
+            out.copy_from_slice(&front.pass_to_columns(moved, of_inputs)?);
+            Ok(())
+        })
     }
 }
 
@@ -148,6 +167,8 @@ impl Parts {
         };
         let is_whole = self.front.is_whole()
             && self.class_count <= MOST_CLASSES
+            && self.origins.len() == self.class_count * self.front.columns()
+            && self.origins.iter().all(|value| value.abs() <= 2.0)
             && self.seen.is_sorted_by(|one, next| one < next)
             && self.seen.last().is_some_and(|&last| (last as usize) < self.class_count)
             && !self.members.is_empty()

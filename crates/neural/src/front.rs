@@ -12,15 +12,20 @@ pub struct Front {
 }
 
 impl Front {
-    pub fn fit(rows: &Matrix, is_logged: bool, pca: Option<&PcaParams>) -> Result<Self, Error> {
+    /// Also returns the rows, scaled.
+    pub fn fit(
+        rows: &Matrix,
+        is_logged: bool,
+        pca: Option<&PcaParams>,
+    ) -> Result<(Self, Matrix), Error> {
         let scale = UnitScale::fit(rows, is_logged);
+        let scaled = Matrix::new(rows.columns(), scale.centred(rows.values()))?;
         let project = |params: &PcaParams| {
-            let scaled = scale.apply(rows)?;
             let pca = params.fit(&scaled)?;
             let scale = UnitScale::fit(&pca.transform(&scaled)?, is_logged);
             Ok((pca, scale))
         };
-        Ok(Self { projection: pca.map(project).transpose()?, scale })
+        Ok((Self { projection: pca.map(project).transpose()?, scale }, scaled))
     }
 
     pub fn columns(&self) -> usize {
@@ -41,18 +46,27 @@ impl Front {
         self.pca().is_none_or(fits)
     }
 
-    /// Takes whole rows, one after another.
-    pub fn apply(&self, rows: &[f32]) -> Result<Vec<f32>, Error> {
-        let Some((pca, scale)) = &self.projection else { return Ok(self.scale.centred(rows)) };
-        let scaled = self.scale.apply(&Matrix::new(self.columns(), rows.to_vec())?)?;
-        Ok(scale.centred(pca.transform(&scaled)?.values()))
+    /// The first stage. Both take whole rows, one after another.
+    pub fn scaled(&self, rows: &[f32]) -> Vec<f32> {
+        self.scale.centred(rows)
     }
 
-    /// Shares what each output contributes to a verdict among the columns that moved it.
-    pub fn pass_to_columns(&self, rows: &Matrix, of_outputs: Matrix) -> Result<Matrix, Error> {
-        match self.pca() {
-            Some(pca) => pca.pass_to_columns(&self.scale.apply(rows)?, &of_outputs),
-            None => Ok(of_outputs),
-        }
+    /// The second stage.
+    pub fn projected(&self, scaled: Vec<f32>) -> Result<Vec<f32>, Error> {
+        let Some((pca, scale)) = &self.projection else { return Ok(scaled) };
+        Ok(scale.centred(pca.transform(&Matrix::new(self.columns(), scaled)?)?.values()))
+    }
+
+    /// Shares what each output contributes to a verdict among the columns, by how far their scaled
+    /// values have `moved`.
+    pub fn pass_to_columns(
+        &self,
+        moved: Vec<f32>,
+        of_outputs: Vec<f32>,
+    ) -> Result<Vec<f32>, Error> {
+        let Some(pca) = self.pca() else { return Ok(of_outputs) };
+        let (moved, given) =
+            (Matrix::new(self.columns(), moved)?, Matrix::new(self.outputs(), of_outputs)?);
+        Ok(pca.pass_to_columns(&moved, &given)?.into_values())
     }
 }

@@ -15,6 +15,8 @@ pub struct Lesson<'a> {
     /// How many columns each feature has, such as one for each of its categories. Columns past
     /// these are a feature each.
     pub widths: &'a [usize],
+    /// Whether class 0 is what the others are explained against. It is not by default.
+    pub has_normal_class: bool,
     /// The CPU by default.
     pub device: Device,
     /// Nobody by default.
@@ -24,7 +26,13 @@ pub struct Lesson<'a> {
 impl<'a> Lesson<'a> {
     /// With the defaults.
     pub fn new(examples: Labelled<'a>) -> Self {
-        Self { examples, widths: &[], device: Device::cpu(), watcher: Watcher::default() }
+        Self {
+            examples,
+            widths: &[],
+            has_normal_class: false,
+            device: Device::cpu(),
+            watcher: Watcher::default(),
+        }
     }
 
     /// The first column of each feature.

@@ -84,14 +84,17 @@ fn each_network_learns_what_no_line_can_and_blames_the_two_columns() {
 #[test]
 fn contributions_add_up_to_the_change_in_log_odds() {
     let training = Examples::new(2000, 1, |row| row[0] + row[1] * row[2] > 0.0);
-    let schedule = Schedule { epochs: 4, ..Default::default() };
+    let schedule = Schedule { epochs: 4, warm_up: 0, ..Default::default() };
     let model =
         EnsembleParams { schedule, ..ensemble(Members::Lstm) }.fit(&training.lesson()).unwrap();
     let log_odds = |rows: &Matrix| -> Vec<f32> {
         model.probabilities(rows).unwrap().iter_rows().map(|it| (it[2] / it[0]).ln()).collect()
     };
-    // Gaps stand for the mean.
-    let usual = log_odds(&Matrix::new(COLUMNS, vec![f32::NAN; COLUMNS]).unwrap())[0];
+    // Class 2 is explained against the mean of class 0.
+    let others = || training.0.iter_rows().zip(&training.1).filter(|it| *it.1 == 0).map(|it| it.0);
+    let mean =
+        |column: usize| others().map(|row| row[column]).sum::<f32>() / others().count() as f32;
+    let usual = log_odds(&Matrix::new(COLUMNS, (0..COLUMNS).map(mean).collect()).unwrap())[0];
     let rows = Examples::crossed(50, 2).0;
     let reasons = model.contributions(&rows, &[2; 50]).unwrap();
     assert!(log_odds(&rows).iter().any(|odds| (odds - usual).abs() > 1.0));
@@ -104,10 +107,11 @@ fn contributions_add_up_to_the_change_in_log_odds() {
 #[test]
 fn overfitting_stops_early_with_the_best_epochs_weights() {
     let (training, told) = (Examples::noise(400, 2), Arc::new(Mutex::new(Vec::new())));
+    let usual = || Schedule { warm_up: 0, ..Default::default() };
     let ear = told.clone();
     let watcher =
         Watcher::new(move |step| ear.lock().unwrap().push((step.done, step.loss.unwrap())));
-    let model = mlp(Schedule::default()).fit(&Lesson { watcher, ..training.lesson() }).unwrap();
+    let model = mlp(usual()).fit(&Lesson { watcher, ..training.lesson() }).unwrap();
     let History { epochs, kept, .. } = history(&model);
     let losses = || epochs.iter().map(|epoch| epoch.validation_loss.unwrap());
     assert!(epochs.len() < 40 && epochs.len() > *kept);
@@ -115,11 +119,9 @@ fn overfitting_stops_early_with_the_best_epochs_weights() {
     assert_eq!(epochs.last().unwrap().rate, epochs[kept - 1].rate / 8.0);
     assert_eq!(*told.lock().unwrap(), (1..).zip(losses()).collect::<Vec<_>>());
 
-    let cut_short =
-        mlp(Schedule { epochs: *kept, ..Default::default() }).fit(&training.lesson()).unwrap();
+    let cut_short = mlp(Schedule { epochs: *kept, ..usual() }).fit(&training.lesson()).unwrap();
     assert_eq!(cut_short.probabilities(&training.0), model.probabilities(&training.0));
-    let unwatched =
-        mlp(Schedule { validation: 0.0, ..Default::default() }).fit(&training.lesson()).unwrap();
+    let unwatched = mlp(Schedule { validation: 0.0, ..usual() }).fit(&training.lesson()).unwrap();
     assert!(history(&unwatched).epochs.iter().all(|epoch| epoch.validation_loss.is_none()));
     assert!(training.accuracy(&unwatched) > training.accuracy(&model) + 0.2);
 }

@@ -27,6 +27,8 @@ pub enum ModelError {
         "{purpose} needs a benign class, and none of {classes} is known as one; name it with --benign when training"
     )]
     NeedsBenign { purpose: &'static str, classes: String },
+    #[error("`select` and `nmf` serve a classifier, and these rows have no classes to tell apart")]
+    NothingToReduce,
     #[error("there are no normal rows to set the threshold on")]
     NoNormalRows,
     #[error("no column is left to learn from; `flowsift inspect` shows what each is taken for")]

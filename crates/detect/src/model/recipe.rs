@@ -1,7 +1,7 @@
 //! A method with its settings.
 
-use flowsift_learn::{Labelled, Scale};
-use flowsift_neural::{Device, Lesson, Watcher};
+use flowsift_learn::Scale;
+use flowsift_neural::{Device, Watcher};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -101,7 +101,7 @@ impl Recipe {
             ModelError::BadSetting {
                 key,
                 value: value.into(),
-                cause: cause.replace("u16", "up to 65,535"),
+                cause: cause.replace("u16", "up to 65,535").replace("a boolean", "on or off"),
             }
         })?;
         params.validate()?;
@@ -161,10 +161,6 @@ impl Recipe {
         let mut given = self.given.clone();
         given.insert(SEED.into(), self.seed.into());
         given
-    }
-
-    pub(super) fn lesson<'a>(&self, examples: Labelled<'a>, widths: &'a [usize]) -> Lesson<'a> {
-        Lesson { examples, widths, device: self.device.clone(), watcher: self.watcher.clone() }
     }
 
     /// Whether it finds outliers, and never sees a label.

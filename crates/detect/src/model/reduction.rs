@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use flowsift_learn::{Error, Factors, Matrix, NmfParams, SelectionParams, Standing, check_range};
-use flowsift_neural::Step;
+use flowsift_neural::{Step, Watcher};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -50,6 +50,8 @@ struct Factoring {
 /// How a model's features were chosen.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Selection {
+    /// How many there were to choose from.
+    pub offered: usize,
     pub left_out: Vec<String>,
     /// Before the first iteration, and after each.
     pub history: Vec<Standing>,
@@ -59,7 +61,8 @@ pub struct Selection {
 }
 
 /// Training rows as the classifier takes them.
-pub(super) struct Factored {
+pub(super) struct Reduced {
+    pub selection: Option<Selection>,
     pub factors: Option<Factors>,
     pub matrix: Matrix,
     /// How many columns each component or feature has.
@@ -98,45 +101,80 @@ impl Reduction {
         [self.choosing.listed(SELECT, all), self.factoring.listed(NMF, all)].concat()
     }
 
-    /// Takes from `encoder` the features that are not chosen on these rows, with these classes.
-    pub fn select(
+    /// Encodes these `rows`, which have these `classes`, and puts them through the stages that are on.
+    /// The features that are not chosen leave `encoder`, unless a distance still needs them.
+    pub fn apply(
         &self,
         recipe: &Recipe,
         data: &Data<'_>,
         (rows, classes): (&[usize], &[u32]),
+        has_benign: bool,
         encoder: &mut Encoder,
-    ) -> Result<Option<Selection>, ModelError> {
-        // With one class, any features would do as well as any others.
-        if !self.choosing.is_on || classes.iter().all(|class| Some(class) == classes.first()) {
-            return Ok(None);
+    ) -> Result<Reduced, ModelError> {
+        let has_one_class = classes.iter().all(|class| Some(class) == classes.first());
+        if has_one_class && recipe.is_auto() && (self.choosing.is_on || self.factoring.is_on) {
+            return Err(ModelError::NothingToReduce);
         }
-        let Choosing { fitness, fitness_rows, search } = &self.choosing.settings;
-        let exam = Exam::new(*fitness, *fitness_rows, recipe.seed, (rows, classes), encoder, data)?;
-        let (features, done) = (encoder.widths().len(), AtomicUsize::new(0));
-        let found = search.select(features, |mask| {
-            let done = done.fetch_add(1, Ordering::Relaxed);
-            let (job, most) = ("choosing features", search.budget());
-            recipe.watcher.tell(Step { job, unit: "set", done, most, loss: None });
-            exam.mark(mask)
-        })?;
-        Ok(Some(Selection {
-            fitness_of_all: exam.mark(&vec![true; features])?,
-            left_out: encoder.narrow(&found.chosen),
-            history: found.history,
-            masks_tried: found.masks_tried,
-        }))
-    }
+        let mut chosen = vec![true; encoder.widths().len()];
+        let mut selection = None;
+        // With one class, any features would do as well as any others.
+        if self.choosing.is_on && !has_one_class {
+            let Choosing { fitness, fitness_rows, .. } = self.choosing.settings;
+            let exam =
+                Exam::new(fitness, fitness_rows, recipe.seed, (rows, classes), encoder, data)?;
+            let found = self.search(&exam, chosen.len(), &recipe.watcher)?;
+            let fitness_of_all = exam.mark(&chosen)?;
+            chosen = found.chosen;
+            let left_out = encoder.names().zip(&chosen).filter(|it| !it.1).map(|it| it.0.into());
+            selection = Some(Selection {
+                offered: chosen.len(),
+                left_out: left_out.collect(),
+                history: found.history,
+                masks_tried: found.masks_tried,
+                fitness_of_all,
+            });
+        }
+        if !recipe.is_auto() {
+            encoder.narrow(&chosen);
+            chosen.retain(|&is_chosen| is_chosen);
+        }
+        let (mut matrix, mut are_numbers) =
+            (encoder.bind(data)?.encode(rows)?, encoder.are_numbers());
+        // Trees never split on a column that was constant.
+        for (columns, _) in encoder.places().zip(chosen).filter(|(_, is_chosen)| !is_chosen) {
+            are_numbers[columns.clone()].fill(false);
+            matrix.update_rows(|row| row[columns.clone()].fill(0.0));
+        }
 
-    pub fn factorise(&self, encoder: &Encoder, rows: Matrix) -> Result<Factored, Error> {
-        let are_numbers = encoder.are_numbers();
         let numbers = are_numbers.iter().filter(|&&is_number| is_number).count();
         if !self.factoring.is_on || numbers == 0 {
-            return Ok(Factored { factors: None, matrix: rows, widths: encoder.widths() });
+            return Ok(Reduced { selection, factors: None, matrix, widths: encoder.widths() });
         }
-        let factors = Factors::fit(&self.nmf(numbers), &rows, &are_numbers)?;
-        let categories = encoder.places().filter(|it| !are_numbers[it.start]).map(|it| it.len());
-        let widths = factors.nmf().axes().map(|_| 1).chain(categories).collect();
-        Ok(Factored { matrix: factors.transform(&rows)?, factors: Some(factors), widths })
+        let normal: Vec<usize> =
+            (0..rows.len()).filter(|&at| classes[at] == 0 || !has_benign).collect();
+        let factors = Factors::fit(&self.nmf(numbers), &matrix, &are_numbers, &normal)?;
+        let others = encoder.places().filter(|it| !are_numbers[it.start]).map(|it| it.len());
+        let widths = factors.nmf().axes().map(|_| 1).chain(others).collect();
+        Ok(Reduced {
+            selection,
+            matrix: factors.transform(&matrix)?,
+            factors: Some(factors),
+            widths,
+        })
+    }
+
+    fn search(
+        &self,
+        exam: &Exam,
+        features: usize,
+        watcher: &Watcher,
+    ) -> Result<flowsift_learn::Selection, Error> {
+        let (search, done) = (&self.choosing.settings.search, AtomicUsize::new(0));
+        search.select(features, |mask| {
+            let (done, most) = (done.fetch_add(1, Ordering::Relaxed), search.budget());
+            watcher.tell(Step { job: "choosing features", unit: "set", done, most, loss: None });
+            exam.mark(mask)
+        })
     }
 
     fn nmf(&self, numbers: usize) -> NmfParams {

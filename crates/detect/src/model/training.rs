@@ -1,10 +1,11 @@
 //! Fitting a model, and setting its threshold.
 
 use flowsift_learn::{Labelled, splits};
+use flowsift_neural::Lesson;
 
 use super::features::Form;
 use super::methods::{ClassifierParams, Learner, Params};
-use super::reduction::Factored;
+use super::reduction::Reduced;
 use super::{
     Alarm, Classes, Data, Encoder, Model, ModelError, Novelty, Reading, Recipe, Recollection, Truth,
 };
@@ -62,11 +63,20 @@ impl Model {
         let mut encoder =
             Encoder::fit(data, &fitted, &normal, Form::OneHot(common.categories.into()))?
                 .of_flows(reading.is_of_flows);
-        let selection = reduction.select(recipe, data, (&fitted, &fitted_classes), &mut encoder)?;
-        let encoded = encoder.bind(data)?.encode(&fitted)?;
-        let Factored { factors, matrix, widths } = reduction.factorise(&encoder, encoded)?;
-        let examples =
-            recipe.lesson(Labelled::new(&matrix, &fitted_classes, classes.names.len())?, &widths);
+        let Reduced { selection, factors, matrix, widths } = reduction.apply(
+            recipe,
+            data,
+            (&fitted, &fitted_classes),
+            classes.has_benign,
+            &mut encoder,
+        )?;
+        let examples = Lesson {
+            examples: Labelled::new(&matrix, &fitted_classes, classes.names.len())?,
+            widths: &widths,
+            has_normal_class: classes.has_benign,
+            device: recipe.device.clone(),
+            watcher: recipe.watcher.clone(),
+        };
         let classifier = match auto {
             Some(_) if classes.names.len() == 1 => None,
             Some(auto) if !classes.has_benign => {

@@ -26,6 +26,30 @@ fn learns_and_blames_the_column_that_matters() {
 }
 
 #[test]
+fn reasons_hold_where_nearly_all_rows_are_attacks() {
+    let mostly_floods = |count: usize, seed: u64| {
+        let mut rows = Rows::new(count, seed);
+        rows.columns.retain(|(name, _)| !["site", "state"].contains(&&**name));
+        let mut packets = rows.numbers("size").clone();
+        packets.reverse();
+        rows.labels = (0..count).map(|row| Some(u32::from(row % 30 > 0))).collect();
+        packets
+            .iter_mut()
+            .zip(&rows.labels)
+            .for_each(|(it, class)| *it += 40.0 * class.unwrap() as f32);
+        rows.with("packets", Series::Numbers(packets))
+    };
+    let (training, new) = (mostly_floods(900, 1), mostly_floods(300, 2));
+    for recipe in
+        classifiers().filter(|it| ["mtofns", "mlp", "sae", "cnn", "pca-cnn"].contains(&it.name()))
+    {
+        let blamed = new.blame(&training.train(&recipe));
+        let right = blamed.iter().filter(|it| it.first().is_some_and(|first| first == "packets"));
+        assert!(right.count() > 285, "{}: {blamed:?}", recipe.name());
+    }
+}
+
+#[test]
 fn a_loaded_model_is_the_one_that_was_saved() {
     let (training, new) = (Rows::new(200, 1), Rows::new(100, 2));
     for recipe in recipes() {

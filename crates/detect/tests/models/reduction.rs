@@ -1,6 +1,6 @@
 //! Feature selection and NMF, ahead of every classifier.
 
-use flowsift_detect::model::{Model, Recipe};
+use flowsift_detect::model::{Model, ModelError, Recipe};
 use flowsift_table::Series;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
@@ -50,6 +50,23 @@ fn the_lstm_keeps_what_matters_and_the_rest_is_not_needed_again() {
     assert_eq!(model.columns().len() + selection.left_out.len(), 11);
     new.columns.retain(|(name, _)| !selection.left_out.contains(name));
     assert!(new.accuracy(&model) > 0.99);
+}
+
+#[test]
+fn auto_still_sees_what_is_new_in_the_features_that_it_left_out() {
+    let (mut training, mut new) = (noisy(600, 1), noisy(4, 2));
+    let recipe = with(Recipe::new("auto").unwrap(), &[("fitness", "forest")]);
+    let model = training.train(&recipe);
+    let left_out = &model.describe().selection.unwrap().left_out;
+    let name = left_out.iter().find(|name| name.starts_with("noise")).unwrap();
+    let before = new.judge(&model)[0];
+    new.numbers(name)[0] = 500.0;
+    let after = new.judge(&model)[0];
+    assert_eq!([before.class, after.class], [0, model.classes().stranger_index()]);
+    assert_eq!(before.parts.attack, after.parts.attack);
+
+    training.labels.fill(Some(0));
+    assert!(matches!(training.try_train(&recipe), Err(ModelError::NothingToReduce)));
 }
 
 #[test]

@@ -29,6 +29,8 @@ pub enum Caution {
     /// Too small to be left out.
     SmallFamilies(Vec<String>),
     OneClass,
+    /// With the name of the network.
+    Fruitless(String),
     FewRows {
         rows: u64,
     },
@@ -119,6 +121,11 @@ impl fmt::Display for Caution {
                 f,
                 "too few rows to be left out and tested on, and so always trained on: {}",
                 quoted(names)
+            ),
+            Self::Fruitless(network) => write!(
+                f,
+                "the {network} does no better than a guess that ignores the row; try a lower \
+                `rate`, or another method"
             ),
             Self::OneClass => write!(
                 f,

@@ -48,6 +48,9 @@ pub fn train(
     let is_baseline = model.classes().has_benign && model.budget().is_some();
     cautions
         .extend((model.classes().names.len() == 1 && !is_baseline).then_some(Caution::OneClass));
+    let histories = model.describe().networks.iter().filter_map(|it| it.histories().last());
+    let fruitless = histories.filter(|history| history.is_fruitless());
+    cautions.extend(fruitless.map(|history| Caution::Fruitless(history.job.clone())));
     dataset.account_for(&model, &mut account);
     Ok((model, account))
 }

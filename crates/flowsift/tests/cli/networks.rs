@@ -35,6 +35,16 @@ fn diverged_training_leaves_the_old_model_whole() {
 }
 
 #[test]
+fn a_network_that_learned_nothing_is_warned_of() {
+    let folder = trained("--method logistic");
+    let is_warned = |options: &str| {
+        let run = folder.line(&format!("train old.csv -o m --method mlp {options}")).succeeded();
+        run.stderr.contains("warning: the MLP does no better than a guess")
+    };
+    assert!(is_warned("--ignore amount,channel") && !is_warned(""));
+}
+
+#[test]
 fn bad_settings_are_refused_by_name() {
     let folder = trained("--method logistic");
     for (options, cause) in [
@@ -42,7 +52,7 @@ fn bad_settings_are_refused_by_name() {
         ("cnn --set dropout=1", "`dropout` must be from 0 to 0.9"),
         ("mtofns --set networks=gru", "`both`, `lstm`, `dense`"),
         ("forest --set select=maybe", "is no value for select"),
-        ("forest --set students=3", "`groups` must be fewer than `students`"),
+        ("forest --set students=3", "`students` must be more than `groups`"),
         ("forest --set nmf_components=0", "`nmf_components` must be from 1 to 256"),
     ] {
         folder.refuses(&format!("train old.csv -o m --method {options}"), cause);
@@ -66,7 +76,8 @@ fn a_build_without_the_gpu_says_how_to_get_one() {
 fn a_model_trained_on_either_device_runs_on_the_other() {
     for method in ["mlp", "sae", "cnn", "pca-cnn", "mtofns"] {
         for device in ["cpu", "gpu"] {
-            let folder = trained(&format!("--method {method} --set epochs=20 --device {device}"));
+            let folder =
+                trained(&format!("--method {method} --set epochs=15,warm_up=20 --device {device}"));
             let [on_cpu, on_gpu] = ["cpu", "gpu"].map(|device| {
                 folder
                     .line(&format!("predict m new.csv --explain --format jsonl --device {device}"))

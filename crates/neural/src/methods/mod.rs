@@ -7,6 +7,7 @@ mod ensemble;
 use burn::tensor::Tensor;
 use flowsift_learn::{Error, Matrix, PcaParams};
 
+use crate::attribution::origins;
 use crate::classifier::Parts;
 use crate::front::Front;
 use crate::layer::Layer;
@@ -38,14 +39,15 @@ impl<'a> Workshop<'a> {
         is_logged: bool,
         pca: Option<&PcaParams>,
     ) -> Result<Self, Error> {
-        let (front, sizes) = (Front::fit(lesson.rows(), is_logged, pca)?, lesson.class_sizes());
+        let (front, scaled) = Front::fit(lesson.rows(), is_logged, pca)?;
+        let (origins, sizes) = (origins(lesson, &scaled), lesson.class_sizes());
         let seen: Vec<u32> = (0..).zip(&sizes).filter(|it| *it.1 > 0).map(|it| it.0).collect();
         let place = |class: &u32| seen.partition_point(|other| other < class);
         Ok(Self {
             trainer: Trainer::new(lesson, schedule),
-            rows: Matrix::new(front.outputs(), front.apply(lesson.rows().values())?)?,
+            rows: Matrix::new(front.outputs(), front.projected(scaled.into_values())?)?,
             places: lesson.classes().iter().map(place).collect(),
-            parts: Parts { front, class_count: sizes.len(), seen, members: Vec::new() },
+            parts: Parts { front, class_count: sizes.len(), seen, origins, members: Vec::new() },
         })
     }
 

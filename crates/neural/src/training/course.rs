@@ -8,21 +8,21 @@ use crate::Step;
 /// A smaller fall of the loss is no progress.
 const LEAST_PROGRESS: f32 = 1e-4;
 const EPOCHS_PER_DECAY: usize = 3;
-/// A loss has blown up at this many times the first batch's, and the plain guess's.
-const BLOWN_UP: f32 = 20.0;
+/// The loss has blown up at this many times the first batch's or the plain guess's: over an epoch,
+/// or else in one batch or on the validation rows, where it varies more.
+const BLOWN_UP: [f32; 2] = [1.5, 20.0];
 /// Having blown up, a network has recovered if it ends below this share of the plain guess's loss.
 const RECOVERED: f32 = 0.95;
 
 pub struct Course<'a> {
     schedule: &'a Schedule,
-    plain_loss: f32,
     history: History,
     rate: f64,
     to_beat: f32,
     /// Epochs since the last progress.
     stalled: usize,
-    ceiling: Option<f32>,
-    /// The first epoch that went above the ceiling.
+    untrained_loss: Option<f32>,
+    /// The first epoch in which the loss blew up.
     blow_up: Option<usize>,
 }
 
@@ -30,12 +30,11 @@ impl<'a> Course<'a> {
     pub fn new(job: &str, schedule: &'a Schedule, plain_loss: f32) -> Self {
         Self {
             schedule,
-            plain_loss,
-            history: History { job: job.into(), epochs: Vec::new(), kept: 0 },
+            history: History { job: job.into(), epochs: Vec::new(), kept: 0, plain_loss },
             rate: schedule.rate,
             to_beat: f32::INFINITY,
             stalled: 0,
-            ceiling: None,
+            untrained_loss: None,
             blow_up: None,
         }
     }
@@ -54,8 +53,9 @@ impl<'a> Course<'a> {
         if !(training_loss + loss).is_finite() {
             return Err(self.diverged(number));
         }
-        let ceiling = *self.ceiling.get_or_insert(BLOWN_UP * losses[0].max(self.plain_loss));
-        if losses.iter().chain([&loss]).any(|&loss| loss > ceiling) {
+        let untrained = *self.untrained_loss.get_or_insert(losses[0].max(self.history.plain_loss));
+        let peak = losses.iter().copied().fold(loss, f32::max);
+        if training_loss > BLOWN_UP[0] * untrained || peak > BLOWN_UP[1] * untrained {
             self.blow_up.get_or_insert(number);
         }
         if loss < self.to_beat {
@@ -78,11 +78,15 @@ impl<'a> Course<'a> {
         Step { job, unit: "epoch", done, most: self.schedule.epochs, loss }
     }
 
-    /// The weights from before a blow-up are not kept either, since they had only begun to learn.
+    /// After a blow-up, training must get back to its best, and beat the plain guess.
     pub fn finish(self) -> Result<History, Error> {
         let last = self.history.epochs.last().map_or(0.0, |epoch| epoch.training_loss);
         match self.blow_up {
-            Some(epoch) if last > RECOVERED * self.plain_loss => Err(self.diverged(epoch)),
+            Some(epoch)
+                if self.history.kept < epoch || last > RECOVERED * self.history.plain_loss =>
+            {
+                Err(self.diverged(epoch))
+            }
             _ => Ok(self.history),
         }
     }
@@ -113,6 +117,7 @@ mod tests {
         assert_eq!(kept(&[1.1, 1.0, 1.05]), Ok(2));
         assert_eq!(kept(&[1.0, 90.0, 0.3]), Ok(3));
         assert_eq!(kept(&[1.0, 0.5, 90.0, 1.0]), diverged(3));
+        assert_eq!(kept(&[1.0, 0.5, 4.0, 0.7]), diverged(3));
         assert_eq!(kept(&[1.0, f32::NAN, 0.3]), diverged(2));
     }
 }

@@ -91,6 +91,7 @@ impl<'a> Trainer<'a> {
         let size = rows.len().div_ceil(steps);
         let shard_size = self.lesson.device.rows_at_once(objective.rows_per_task());
         let shard_size = size.div_ceil(size.div_ceil(shard_size).min(MOST_SHARDS));
+        let warm_up = self.schedule.warm_up.min(self.schedule.epochs * steps / 2);
         let step = |batch: &[usize]| {
             let seed = self.random.next_u64();
             let shard = |(index, rows): (usize, &[usize])| {
@@ -103,10 +104,7 @@ impl<'a> Trainer<'a> {
             };
             let (losses, gradients) = batch.par_chunks(shard_size).enumerate().map(shard).unzip();
             run.steps += 1;
-            run.descend(
-                rate * (run.steps as f64 / self.schedule.warm_up as f64).min(1.0),
-                gradients,
-            );
+            run.descend(rate * (run.steps as f64 / warm_up as f64).min(1.0), gradients);
             Tensor::cat(losses, 0).sum()
         };
         // Read once for the whole pass, so that a GPU need not wait at each step.

@@ -13,8 +13,8 @@ pub struct Schedule {
     pub batch: usize,
     /// The learning rate, above 0 and at most 1,000. The default is 0.01.
     pub rate: f64,
-    /// The rate rises to its full value over this many steps, 400 by default. Adam's first steps move
-    /// every weight by the whole rate, which can silence a layer for good.
+    /// The rate rises to its full value over this many steps, 400 by default, or over half of all.
+    /// Adam's first steps move every weight by the whole rate, which can silence a layer for good.
     pub warm_up: usize,
     /// The rate is multiplied by this after every 3 epochs without progress. From 0.01 to 1; the
     /// default is 0.5.
@@ -73,6 +73,15 @@ pub struct History {
     pub epochs: Vec<Epoch>,
     /// The epoch whose weights were kept, from 1.
     pub kept: usize,
+    /// The loss of the best guess that ignores the row.
+    pub plain_loss: f32,
+}
+
+impl History {
+    /// Whether there was something to learn, and no epoch did a hundredth better than that guess.
+    pub fn is_fruitless(&self) -> bool {
+        self.plain_loss > 0.0 && self.epochs.iter().all(|it| it.loss() > 0.99 * self.plain_loss)
+    }
 }
 
 /// One pass over the training rows. A loss is a mean over rows.

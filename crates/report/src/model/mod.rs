@@ -30,8 +30,8 @@ pub fn trained(model: &Model) -> Vec<String> {
     let classes = model.classes();
     let rows = counted(classes.rows.iter().sum(), unit(model));
     let description = model.describe();
-    let left_out = description.selection.map_or(0, |selection| selection.left_out.len());
-    let features = counted((description.features.len() + left_out) as u64, "feature");
+    let features = description.selection.map_or(description.features.len(), |it| it.offered);
+    let features = counted(features as u64, "feature");
     let has_stages = description.selection.is_some() || description.factorisation.is_some();
     let uses = stages::summary(&description).filter(|_| has_stages);
     let learned = match classes.has_benign && classes.names.len() == 1 {

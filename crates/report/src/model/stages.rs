@@ -15,18 +15,20 @@ const MOST_EPOCHS: usize = 10;
 
 /// Such as `23 of 41 features, 15 NMF components and 51,000 weights`.
 pub fn summary(description: &Description<'_>) -> Option<String> {
-    let Description { features, selection, factorisation, projection, networks, .. } = description;
-    let offered = |it: &Selection| counted((features.len() + it.left_out.len()) as u64, "feature");
+    let Description { selection, factorisation, projection, networks, .. } = description;
+    let chosen = selection.map(|Selection { offered, left_out, .. }| {
+        let kept = count(offered.saturating_sub(left_out.len()) as u64);
+        format!("{kept} of {}", counted(*offered as u64, "feature"))
+    });
     let weights = networks.iter().map(Member::weight_count).reduce(|sum, next| sum + next);
     let amounts = [
         (factorisation.as_ref().map(|it| it.components.len()), "NMF component"),
-        (projection.as_ref().map(|it| it.components.len()), "component"),
+        (projection.as_ref().map(|it| it.components.len()), "principal component"),
         (projection.as_ref().and_then(|it| it.trees), "tree"),
         (weights, "weight"),
     ];
     let amounts =
         amounts.into_iter().filter_map(|(amount, unit)| Some(counted(amount? as u64, unit)));
-    let chosen = selection.map(|it| format!("{} of {}", count(features.len() as u64), offered(it)));
     let parts: Vec<String> = chosen.into_iter().chain(amounts).collect();
     (!parts.is_empty()).then(|| list(parts, 0))
 }
@@ -77,7 +79,7 @@ fn factors(Factorisation { columns, components, error }: &Factorisation) -> Vec<
     once(title).chain(table).collect()
 }
 
-fn epochs(History { job, epochs, kept }: &History) -> Vec<String> {
+fn epochs(History { job, epochs, kept, .. }: &History) -> Vec<String> {
     let step = epochs.len().div_ceil(MOST_EPOCHS);
     let is_shown =
         |number: usize| number.is_multiple_of(step) || [1, *kept, epochs.len()].contains(&number);

@@ -106,11 +106,14 @@ impl Encoder {
         self.places().map(|columns| columns.len()).collect()
     }
 
-    /// Keeps the `chosen` features, and returns the names of the others.
-    pub fn narrow(&mut self, chosen: &[bool]) -> Vec<String> {
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.features.iter().map(|feature| &*feature.name)
+    }
+
+    /// Keeps the `chosen` features.
+    pub fn narrow(&mut self, chosen: &[bool]) {
         let mut chosen = chosen.iter();
-        let left_out = self.features.extract_if(.., |_| chosen.next() == Some(&false));
-        left_out.map(|feature| feature.name).collect()
+        self.features.retain(|_| chosen.next() != Some(&false));
     }
 
     pub fn of_flows(self, knows_units: bool) -> Self {
