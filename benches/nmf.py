@@ -15,7 +15,8 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from learning import DATA_SETS, build, fastest, figures, make
+import polars as pl
+from learning import DATA_SETS, Labelled, build, fastest, figures, labelled, make
 from numpy.typing import NDArray
 
 LADDER = [2, 3, 5, 7, 10, 15, 20, 30, 50, 70, 100, 150, 200]
@@ -23,6 +24,12 @@ SLACK = 1.01
 
 # From a number of iterations to the seconds to fit, those to project, and the error.
 Side = Callable[[int], dict[str, float]]
+
+
+def optdigits(data: Path) -> Labelled:
+    """A small table, of 5,216 rows."""
+    table = pl.read_csv(data / "outliers/adbench/optdigits.csv.gz", infer_schema_length=None)
+    return labelled(table[:, :-1], table[:, -1])
 
 
 def ours(
@@ -67,7 +74,7 @@ def main() -> None:
     for job in ["seconds to the goal", "seconds to project"]:
         headings += [job, "peer's", "times as fast"]
     print(f"| {' | '.join(headings)} |\n{'|---' * len(headings)}|")
-    for name, read in DATA_SETS.items():
+    for name, read in (DATA_SETS | {"optdigits": optdigits}).items():
         values = read(Path(os.environ["FLOWSIFT_DATA"])).rows
         rows = make(
             "sklearn.preprocessing.minmax_scale", np.sign(values) * np.log1p(np.abs(values))

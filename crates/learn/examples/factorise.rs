@@ -19,6 +19,7 @@ fn main() -> Outcome<()> {
         components: components.parse()?,
         iterations: iterations.parse()?,
         tolerance: 0.0,
+        seed: 0,
     };
     let repeats = Repeats { runs: 3, patience: 1.0 };
     let (nmf, fitting) = repeats.time(|| Ok(params.fit(&rows)?))?;

@@ -180,6 +180,6 @@ impl Reduction {
     fn nmf(&self, numbers: usize) -> NmfParams {
         let usual = (numbers - numbers / 4).clamp(USUAL_COMPONENTS[0], USUAL_COMPONENTS[1]);
         let components = self.factoring.settings.nmf_components.unwrap_or(usual);
-        NmfParams { components, ..Default::default() }
+        NmfParams { components, seed: self.choosing.settings.search.seed, ..Default::default() }
     }
 }

@@ -1,5 +1,6 @@
 //! Non-negative matrix factorisation.
 
+mod alternation;
 mod descent;
 mod fit;
 
