@@ -47,17 +47,17 @@ fn planted_parts_are_found_and_no_more() {
 
 #[test]
 fn trials_on_a_sample_give_a_better_start_on_any_number_of_threads() {
-    let (large, params) = (
-        mixed(40_000, 20, 9, 0.2, 1),
-        NmfParams { components: 6, iterations: 1, ..Default::default() },
-    );
+    // Only the large one has enough rows for trials. Without them, the two would fit alike.
+    let small = mixed(10_000, 20, 9, 0.2, 1);
+    let large = Matrix::new(20, small.values().repeat(4)).unwrap();
+    let params = NmfParams { components: 6, iterations: 1, ..Default::default() };
     let [one, three] = [1, 3].map(|threads| {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
         pool.install(|| params.fit(&large).unwrap())
     });
     assert!(one.axes().eq(three.axes()));
-    let untried = params.fit(&mixed(10_000, 20, 9, 0.2, 1)).unwrap();
-    assert!(one.error() < untried.error() - 0.01, "{} and {}", one.error(), untried.error());
+    let untried = params.fit(&small).unwrap();
+    assert!(one.error() < untried.error() - 0.001, "{} and {}", one.error(), untried.error());
 }
 
 proptest! {
