@@ -39,11 +39,6 @@ impl<'a> Labelled<'a> {
         self.classes
     }
 
-    /// As it was given.
-    pub fn class_count(&self) -> usize {
-        self.class_count
-    }
-
     /// How many rows each class has.
     pub fn class_sizes(&self) -> Vec<usize> {
         let mut sizes = vec![0; self.class_count];

@@ -7,12 +7,6 @@ use flowsift_learn::Error;
 #[derive(Clone, Debug)]
 pub struct Device(burn::tensor::Device);
 
-impl Default for Device {
-    fn default() -> Self {
-        Self::cpu()
-    }
-}
-
 impl Device {
     /// The threads of rayon's current pool.
     pub fn cpu() -> Self {

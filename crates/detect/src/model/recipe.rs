@@ -9,7 +9,7 @@ use super::methods::{ClassifierParams, DetectorParams, Params, fields, with_defa
 use super::reduction::Reduction;
 use super::{METHODS, Method, ModelError};
 
-const SEED: &str = "seed";
+pub(super) const SEED: &str = "seed";
 /// What `auto` is for a table without labels.
 const AUTO_DETECTOR: &str = "bulk";
 const AUTO_BUDGET: f64 = 0.01;

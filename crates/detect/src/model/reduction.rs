@@ -9,6 +9,7 @@ use serde_json::{Map, Value};
 
 use super::fitness::{Exam, Fitness};
 use super::methods::{fields, with_defaults};
+use super::recipe::SEED;
 use super::{Data, Encoder, ModelError, Recipe};
 
 const SELECT: &str = "select";
@@ -72,8 +73,7 @@ pub(super) struct Reduced {
 impl<T: Default + Serialize + for<'de> Deserialize<'de>> Stage<T> {
     /// Unless its `switch` is given, it is on where it `is_usual` or has a setting of its own.
     fn new(switch: &str, given: &Map<String, Value>, is_usual: bool) -> serde_json::Result<Self> {
-        let is_set =
-            fields(&T::default()).keys().any(|key| key != "seed" && given.contains_key(key));
+        let is_set = fields(&T::default()).keys().any(|key| key != SEED && given.contains_key(key));
         let is_on = given.get(switch).map_or(Ok(is_usual || is_set), bool::deserialize)?;
         Ok(Self { is_on, settings: with_defaults(given.clone())? })
     }

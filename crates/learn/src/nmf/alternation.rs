@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::descent::{Basis, Block, as_rows, sweep};
 use crate::Matrix;
 use crate::lanes::LANES;
-use crate::pca::dot;
+use crate::pca::{dot, wide_dot};
 use crate::product::{Strided, add_product};
 
 /// Fixed, so that sums come out alike on any number of threads.
@@ -144,9 +144,6 @@ impl Sums {
 
     /// How much of the rows' sum of squares the components account for.
     fn explained(&self, axes: &[f32]) -> f64 {
-        let wide_dot = |a: &[f32], b: &[f32]| -> f64 {
-            a.iter().zip(b).map(|(&a, &b)| f64::from(a) * f64::from(b)).sum()
-        };
         2.0 * wide_dot(&self.with_columns, axes)
             - wide_dot(&self.with_amounts, &Basis::new(axes, self.columns).gram)
     }

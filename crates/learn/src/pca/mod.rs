@@ -133,6 +133,12 @@ pub(crate) fn dot(a: &[f32], b: &[f32]) -> f32 {
     sums.iter().sum::<f32>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f32>()
 }
 
+/// In double precision.
+#[inline]
+pub(crate) fn wide_dot(a: &[f32], b: &[f32]) -> f64 {
+    a.iter().zip(b).map(|(&a, &b)| f64::from(a) * f64::from(b)).sum()
+}
+
 impl Parts {
     fn check(&self) -> Result<(), Error> {
         require(self.is_sound(), "the principal components do not fit together")

@@ -12,6 +12,7 @@
 
 use super::machines::Machines;
 use crate::lanes::{LANES, Lanes};
+use crate::pca::wide_dot;
 use crate::simd::simd;
 use crate::{Error, Matrix};
 
@@ -41,7 +42,7 @@ struct Term<'a> {
 
 fn terms_by_place(machines: &Machines) -> Vec<Vec<Term<'_>>> {
     let vectors: Vec<_> = machines.vectors.chunks_exact(machines.schema.columns()).collect();
-    let squares: Vec<_> = vectors.iter().map(|vector| dot(vector, vector)).collect();
+    let squares: Vec<_> = vectors.iter().map(|vector| wide_dot(vector, vector)).collect();
     let mut terms = vec![vec![]; machines.schema.seen.len()];
     let rivals = (terms.len() - 1) as f64;
     for machine in machines.iter() {
@@ -65,7 +66,7 @@ fn terms_by_place(machines: &Machines) -> Vec<Vec<Term<'_>>> {
 /// Replaces each value of a standardised row by its contribution.
 #[inline(always)]
 fn integrate(gamma: f64, terms: &[Term], row: &mut [f32]) {
-    let squared_length = dot(row, row);
+    let squared_length = wide_dot(row, row);
     if squared_length == 0.0 {
         return;
     }
@@ -73,7 +74,7 @@ fn integrate(gamma: f64, terms: &[Term], row: &mut [f32]) {
     // The factors of x_c² and of x_c.
     let (mut radial, mut pulls) = (0.0, vec![0.0; row.len()]);
     for term in terms {
-        let peak = dot(row, term.vector) / squared_length;
+        let peak = wide_dot(row, term.vector) / squared_length;
         let depth = (gamma * term.squared_length - steepness * peak * peak).max(0.0);
         let exponent = |t: f64| -depth - steepness * (t - peak) * (t - peak);
         let reach = REACH / steepness.sqrt();
@@ -91,8 +92,4 @@ fn integrate(gamma: f64, terms: &[Term], row: &mut [f32]) {
         let x = f64::from(*value);
         *value = ((x * (radial * x + pull)) as f32).clamp(f32::MIN, f32::MAX);
     }
-}
-
-fn dot(a: &[f32], b: &[f32]) -> f64 {
-    a.iter().zip(b).map(|(&a, &b)| f64::from(a) * f64::from(b)).sum()
 }

@@ -66,7 +66,7 @@ impl<'a> Course<'a> {
                 self.rate *= self.schedule.decay;
             }
         }
-        let is_best = self.history.epochs.iter().all(|earlier| loss < earlier.loss());
+        let is_best = number == 1 || loss < self.history.epochs[self.history.kept - 1].loss();
         self.history.kept = if is_best { number } else { self.history.kept };
         self.history.epochs.push(epoch);
         Ok(is_best)
