@@ -33,7 +33,15 @@ pub fn ramp(value: f64, none: f64, full: f64) -> f64 {
 
 /// A reason whose contribution is still to be worked out.
 pub fn clue(feature: &'static str, value: f64, usual: [f64; 2], text: String) -> Reason {
-    Reason { feature: feature.into(), value, usual, category: None, contribution: 0.0, text }
+    Reason {
+        feature: feature.into(),
+        value,
+        usual,
+        category: None,
+        contribution: 0.0,
+        effects: None,
+        text,
+    }
 }
 
 pub fn strongest(findings: impl Iterator<Item = Finding>) -> Option<Finding> {

@@ -113,7 +113,23 @@ pub struct Reason {
     /// An incident's contributions add up to its score. Negative where there is a harmless
     /// explanation.
     pub contribution: f64,
+    /// Where the model has a path analysis.
+    pub effects: Option<Effects>,
     pub text: String,
+}
+
+/// What a feature's distance from its usual value adds to a model's log-odds, by a path model.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Effects {
+    pub direct: f64,
+    /// Through the number of peers that the hosts have.
+    pub indirect: f64,
+}
+
+impl Effects {
+    pub fn total(&self) -> f64 {
+        self.direct + self.indirect
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -126,6 +142,16 @@ impl Reason {
     /// For one cell of a table.
     pub fn joined(reasons: &[Self]) -> String {
         reasons.iter().map(|reason| &*reason.text).collect::<Vec<_>>().join(" | ")
+    }
+
+    /// The same for their effects.
+    pub fn joined_effects(reasons: &[Self]) -> String {
+        let text = |reason: &Self| {
+            let (name, effects @ Effects { direct, indirect }) = (&reason.feature, reason.effects?);
+            let total = effects.total();
+            Some(format!("{name}: direct {direct:+.2}, indirect {indirect:+.2}, total {total:+.2}"))
+        };
+        reasons.iter().filter_map(text).collect::<Vec<_>>().join(" | ")
     }
 }
 

@@ -38,5 +38,5 @@ pub mod words;
 
 pub use allow::{AllowList, AllowListError};
 pub use detector::{Assessment, Detector, Policy, Seen};
-pub use incident::{Category, ExampleFlow, Incident, Kind, Reason, Severity};
+pub use incident::{Category, Effects, ExampleFlow, Incident, Kind, Reason, Severity};
 pub use networks::LocalNetworks;

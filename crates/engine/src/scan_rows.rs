@@ -34,7 +34,7 @@ pub fn scan_rows(
     review: Review,
 ) -> Result<RowScan, Error> {
     let settings = MeterSettings::default();
-    let mut dataset = Dataset::read(inputs, settings, wanted, recipe.uses_windows())?;
+    let mut dataset = Dataset::read(inputs, settings, wanted, recipe.needs())?;
     let (mut account, examples) = (dataset.take_account(), &dataset.examples);
     let mut survey = Survey { method: recipe.name().into(), scored_columns: 0 };
     let mut verdict = RowVerdict::default();

@@ -1,7 +1,7 @@
 //! A scan in which a model judges every flow or row as well.
 
 use flowsift_detect::model::{
-    Budget, Data, Judgement, Model, News, Review, Suspects, WindowValues, Windows,
+    Budget, Data, Judgement, Model, News, Past, Review, Suspects, Tracker, WindowValues, Windows,
 };
 use flowsift_detect::{Detector, Policy};
 use flowsift_flow::{Flow, MeterSettings, Nanos, SECOND};
@@ -56,15 +56,17 @@ fn scan_flows(
     settings: MeterSettings,
     policy: &Policy,
 ) -> Result<Scan, Error> {
+    let settings = MeterSettings { first_packets: model.needs().packets, ..settings };
     let mut judge = FlowJudge {
         model,
         input: inputs.name(),
         lateness: Nanos::from(settings.idle_timeout) * SECOND + SLACK,
         waiting: Vec::new(),
         next_round: FLOWS_PER_ROUND,
-        windows: model.uses_windows().then(Windows::default),
+        tracker: Tracker::new(model.needs()),
         suspects: Suspects::new(model, policy),
         emptied: None,
+        few_packets: None,
     };
     let mut detector = Detector::default();
     let intake = read_flows(inputs, settings, |flows| {
@@ -75,18 +77,13 @@ fn scan_flows(
 
     let mut assessment = detector.assess(policy);
     let news = judge.suspects.add_to(&mut assessment, |kept| {
-        let (flows, values): (Vec<_>, Vec<_>) =
-            kept.iter().map(|(_, kept)| (&kept.0, kept.1)).unzip();
-        let (features, windows) = (judge.features(&flows)?, Windows::frame(&values));
+        let batch = Batch::new(model, &judge.input, kept.iter().map(|(_, kept)| (**kept).clone()))?;
         let rows: Vec<(usize, Judgement)> =
             kept.iter().map(|(judgement, _)| *judgement).enumerate().collect();
-        Ok::<_, Error>(model.explain(
-            &Data { windows: Some(&windows), ..Data::of(&features) },
-            &rows,
-            &[],
-        )?)
+        Ok::<_, Error>(model.explain(&batch.data(), &rows, &[])?)
     })?;
-    let cautions = judge.emptied.and_then(Caution::about_emptied).into_iter().collect();
+    let emptied = judge.emptied.and_then(Caution::about_emptied);
+    let cautions = emptied.into_iter().chain(judge.few_packets).collect();
     let (limits, model) = (
         limits::of(&intake, &assessment),
         ModelFindings { news, budget: model.budget(), cautions },
@@ -102,10 +99,38 @@ struct FlowJudge<'a> {
     waiting: Vec<Flow>,
     /// Rounds begin at counts of flows, so that they do not depend on how batches were cut.
     next_round: usize,
-    windows: Option<Windows>,
-    suspects: Suspects<'a, Box<(Flow, WindowValues)>>,
+    tracker: Tracker,
+    suspects: Suspects<'a, Box<Tracked>>,
     /// The columns that have had no value so far.
     emptied: Option<Vec<String>>,
+    few_packets: Option<Caution>,
+}
+
+/// A flow with all that its score rests on.
+type Tracked = (Flow, WindowValues, Past);
+
+/// Some of those, as a model takes them.
+struct Batch {
+    flows: Vec<Option<Flow>>,
+    values: Vec<WindowValues>,
+    pasts: Vec<Past>,
+    features: Frame,
+    windows: Frame,
+}
+
+impl Batch {
+    fn new(model: &Model, input: &str, all: impl Iterator<Item = Tracked>) -> Result<Self, Error> {
+        let (flows, values, pasts): (Vec<_>, Vec<_>, _) =
+            all.map(|(flow, values, past)| (Some(flow), values, past)).collect();
+        let features = flow_features(&flows.iter().flatten().collect::<Vec<_>>(), &model.columns())
+            .map_err(|problem| flowsift_ingest::Error { input: input.into(), problem })?;
+        Ok(Self { windows: Windows::frame(&values), flows, values, pasts, features })
+    }
+
+    fn data(&self) -> Data<'_> {
+        let Self { flows, pasts, features, windows, .. } = self;
+        Data { windows: Some(windows), pasts, flows, ..Data::of(features) }
+    }
 }
 
 impl FlowJudge<'_> {
@@ -122,30 +147,29 @@ impl FlowJudge<'_> {
         self.waiting.sort_by_cached_key(|flow| flow.end);
         let due = self.waiting.partition_point(|flow| flow.end <= until);
         let due = due.max(self.waiting.len().saturating_sub(MOST_WAITING));
-        let flows: Vec<Flow> = self.waiting.drain(..due).collect();
-        flows.chunks(4 * FLOWS_PER_ROUND).try_for_each(|flows| self.judge(flows))
-    }
-
-    fn judge(&mut self, flows: &[Flow]) -> Result<(), Error> {
-        let observe = |flow| self.windows.as_mut().map(|it| it.observe(flow)).unwrap_or_default();
-        let values: Vec<WindowValues> = flows.iter().map(observe).collect();
-        let (features, windows) =
-            (self.features(&flows.iter().collect::<Vec<_>>())?, Windows::frame(&values));
-        let data = Data { windows: Some(&windows), ..Data::of(&features) };
-        let emptied = self.model.emptied_columns(&data);
-        self.emptied.get_or_insert_with(|| emptied.clone()).retain(|name| emptied.contains(name));
-        for ((flow, values), judgement) in
-            flows.iter().zip(values).zip(self.model.judge(&data, &data.all_rows())?.rows)
-        {
-            self.suspects.observe(flow, &judgement, || Box::new((flow.clone(), values)));
+        let mut flows = self.waiting.drain(..due).collect::<Vec<_>>().into_iter();
+        while flows.len() > 0 {
+            self.judge(flows.by_ref().take(4 * FLOWS_PER_ROUND))?;
         }
         Ok(())
     }
 
-    fn features(&self, flows: &[&Flow]) -> Result<Frame, Error> {
-        let features = flow_features(flows, &self.model.columns());
-        Ok(features
-            .map_err(|problem| flowsift_ingest::Error { input: self.input.clone(), problem })?)
+    fn judge(&mut self, flows: impl Iterator<Item = Flow>) -> Result<(), Error> {
+        let tracked = flows.map(|flow| {
+            let (values, past) = self.tracker.observe(&flow);
+            (flow, values, past)
+        });
+        let batch = Batch::new(self.model, &self.input, tracked)?;
+        let data = batch.data();
+        let emptied = self.model.emptied_columns(&data);
+        self.emptied.get_or_insert_with(|| emptied.clone()).retain(|name| emptied.contains(name));
+        self.few_packets = self.few_packets.take().or(Caution::about_packets(self.model, &data));
+        let judged = self.model.judge(&data, &data.all_rows())?.rows;
+        for (row, (flow, judgement)) in batch.flows.iter().flatten().zip(judged).enumerate() {
+            let keep = || Box::new((flow.clone(), batch.values[row], batch.pasts[row].clone()));
+            self.suspects.observe(flow, &judgement, keep);
+        }
+        Ok(())
     }
 }
 

@@ -17,6 +17,7 @@
 //! [`OutlierDetector`], for which [`Scaling`] prepares mixed columns. [`Neighbours`] finds the nearest
 //! rows; [`splits`] and [`metrics`] serve to judge a model. Ahead of any classifier,
 //! [`SelectionParams`] chooses features, and [`Factors`] puts [`Nmf`] components in place of numbers.
+//! [`Fusion`] joins several scores, and a [`PathModel`] traces a score back to the columns.
 //!
 //! `fit` validates its parameters and returns an immutable model that serde can store. A score
 //! depends on the model and the row alone: never on the other rows of a batch, the number of
@@ -54,6 +55,7 @@ mod hbos;
 mod isolation_forest;
 mod lanes;
 mod linear;
+mod lists;
 mod matrix;
 pub mod metrics;
 mod naive_bayes;
@@ -61,6 +63,7 @@ mod neighbours;
 mod nmf;
 mod ocsvm;
 mod outlier;
+mod paths;
 mod pca;
 mod pca_forest;
 mod pca_outlier;
@@ -85,13 +88,15 @@ pub use factors::Factors;
 pub use forest::{Criterion, Forest, ForestParams};
 pub use hbos::{Hbos, HbosParams};
 pub use isolation_forest::{IsolationForest, IsolationForestParams};
-pub use linear::{LinearSvm, LinearSvmParams, Logistic, LogisticParams};
+pub use linear::{Fusion, LinearSvm, LinearSvmParams, Logistic, LogisticParams};
+pub use lists::Lists;
 pub use matrix::Matrix;
 pub use naive_bayes::{NaiveBayes, NaiveBayesParams};
 pub use neighbours::{Neighbour, Neighbours};
 pub use nmf::{Nmf, NmfParams};
 pub use ocsvm::{Ocsvm, OcsvmParams};
 pub use outlier::OutlierDetector;
+pub use paths::{Effect, Path, PathModel};
 pub use pca::{Pca, PcaParams};
 pub use pca_forest::{Components, PcaForest, PcaForestParams, Trial};
 pub use pca_outlier::{PcaOutlier, PcaOutlierParams};

@@ -1,5 +1,6 @@
 //! The input of every model.
 
+use std::ops::Range;
 use std::slice::ChunksExact;
 
 use rayon::prelude::*;
@@ -29,6 +30,17 @@ impl Matrix {
             return Err(Error::PartialRow { values, columns });
         }
         Ok(Self { columns, values })
+    }
+
+    /// The columns of each in turn, for as many rows as all have.
+    pub fn beside(parts: &[&Self]) -> Result<Self, Error> {
+        let columns = parts.iter().map(|part| part.columns).sum();
+        let rows = parts.iter().map(|part| part.rows()).min().unwrap_or(0);
+        let mut values = Vec::with_capacity(rows * columns);
+        for row in 0..rows {
+            parts.iter().for_each(|part| values.extend_from_slice(part.row(row)));
+        }
+        Self::new(columns, values)
     }
 
     /// The number of rows.
@@ -75,6 +87,12 @@ impl Matrix {
                 *out = row.get(column).copied().unwrap_or(f32::NAN);
             }
         })
+    }
+
+    /// A copy of these neighbouring columns. Those past the last are left out.
+    pub fn narrow(&self, columns: Range<usize>) -> Result<Self, Error> {
+        let columns = columns.start..columns.end.min(self.columns);
+        self.map_rows(columns.len(), |row, out| out.copy_from_slice(&row[columns.clone()]))
     }
 
     /// A matrix of `columns` columns, with a row for each of these. `fill` starts from zeros, and

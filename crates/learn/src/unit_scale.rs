@@ -73,6 +73,15 @@ impl UnitScale {
     pub fn centred(&self, rows: &[f32]) -> Vec<f32> {
         self.0.scaled(rows, 1.0)
     }
+
+    /// Undoes [`centred`](Self::centred) for one row, within the range of the training rows.
+    pub fn restore(&self, row: &mut [f32]) {
+        let Parts { are_logged, least, spans, means } = &self.0;
+        for (at, value) in row.iter_mut().enumerate().take(self.columns()) {
+            let bent = least[at] + (*value + means[at]).clamp(0.0, 1.0) * spans[at];
+            *value = if are_logged[at] { bent.abs().exp_m1().copysign(bent) } else { bent };
+        }
+    }
 }
 
 /// For each column, a result over its values but the gaps. `next` is also given the column.

@@ -31,7 +31,7 @@ pub(crate) struct Parts {
     pub members: Vec<Member>,
 }
 
-/// One network of a [`NeuralClassifier`].
+/// One trained network.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Member {
     pub(crate) network: Network,
@@ -162,8 +162,9 @@ pub(crate) fn softmax(logits: &mut [f32]) {
 impl Parts {
     fn check(&self) -> Result<(), Error> {
         let fits = |Member { network, .. }: &Member| {
-            [network.stack().inputs(), network.stack().outputs()]
-                == [self.front.outputs(), self.seen.len()]
+            network.stack().is_joined()
+                && [network.stack().inputs(), network.stack().outputs()]
+                    == [self.front.outputs(), self.seen.len()]
         };
         let is_whole = self.front.is_whole()
             && self.class_count <= MOST_CLASSES

@@ -7,12 +7,12 @@ use rand::RngExt;
 use rand_pcg::Pcg64;
 use serde::{Deserialize, Serialize};
 
-use crate::kernels::{self, Convolution, Dense, Embedding, Kernel, Lstm};
+use crate::kernels::{self, Convolution, Dense, Embedding, Kernel, Lstm, Operation};
 
 /// Of any one size of a layer, so that products of them cannot overflow.
 const MOST_UNITS: usize = 1 << 22;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Layer {
     Dense(Dense),

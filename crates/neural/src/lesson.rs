@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use flowsift_learn::Labelled;
 
-use crate::Device;
+use crate::{Device, Venue};
 
 /// [`Labelled`] rows, with what only networks need.
 #[derive(Clone, Debug)]
@@ -33,6 +33,11 @@ impl<'a> Lesson<'a> {
             device: Device::cpu(),
             watcher: Watcher::default(),
         }
+    }
+
+    /// Its device and its watcher.
+    pub fn venue(&self) -> Venue<'_> {
+        Venue { device: &self.device, watcher: &self.watcher }
     }
 
     /// The first column of each feature.

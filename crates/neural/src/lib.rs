@@ -12,6 +12,9 @@
 //! store and any [`Device`] can run. On the CPU, no result depends on the number of threads or on
 //! the other rows of a batch.
 //!
+//! [`SimClr`], [`CycleGan`] and the [`Joint`] network over graphs and sequences are no classifiers,
+//! but parts to build one from.
+//!
 //! ```
 //! use flowsift_learn::{Classifier, Labelled, Matrix};
 //! use flowsift_neural::{Lesson, MlpParams};
@@ -29,6 +32,7 @@
 mod attribution;
 mod classifier;
 mod device;
+mod embedders;
 mod front;
 mod kernels;
 mod layer;
@@ -39,6 +43,10 @@ mod training;
 
 pub use classifier::{Member, NeuralClassifier};
 pub use device::Device;
+pub use embedders::{
+    Aggregator, Augmentation, Context, CycleGan, CycleGanParams, GraphSage, Joint, JointParams,
+    SimClr, SimClrParams, Temporal,
+};
 pub use lesson::{Lesson, Step, Watcher};
 pub use methods::{CnnParams, EnsembleParams, Members, MlpParams, PcaCnnParams, SaeParams};
-pub use training::{Epoch, History, Schedule};
+pub use training::{Epoch, History, Schedule, Venue};

@@ -15,7 +15,8 @@ const MOST_WEIGHTS: usize = 50_000_000;
 const MULTIPLICATIONS_PER_TASK: usize = 32_000_000;
 const ROWS_PER_TASK: [usize; 2] = [64, 256];
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// Unless it [`is_joined`](Self::is_joined), its owner says how the layers are wired.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Stack(pub Vec<Layer>);
 
@@ -29,8 +30,12 @@ impl Stack {
         } else if self.weight_count() > MOST_WEIGHTS {
             return Err(Error::TooLarge("50 million weights"));
         }
-        let is_joined = self.0.is_sorted_by(|one, next| one.outputs() == next.inputs());
-        require(is_joined && !self.0.is_empty(), "a network's layers do not fit together")
+        require(!self.0.is_empty(), "a network has no layers")
+    }
+
+    /// Whether each layer takes what the one before it gives.
+    pub fn is_joined(&self) -> bool {
+        self.0.is_sorted_by(|one, next| one.outputs() == next.inputs())
     }
 
     pub fn inputs(&self) -> usize {
@@ -78,7 +83,7 @@ impl Stack {
 
 impl Dropout<'_> {
     /// Burn's own draws from one generator for the whole process, in whatever order threads come.
-    fn apply(self, rows: Tensor<2>) -> Tensor<2> {
+    pub fn apply(self, rows: Tensor<2>) -> Tensor<2> {
         let (Self(share, random), [count, columns]) = (self, rows.dims());
         let mut draws = vec![0; 2 * count * columns];
         random.fill_bytes(&mut draws);
@@ -117,6 +122,10 @@ impl Network {
         let layers = self.stack().0.iter().zip(&self.stored.weights);
         self.tensors =
             layers.map(|(layer, it)| device.tensor(it.clone(), layer.shape()[1])).collect();
+    }
+
+    pub fn weights(&self) -> &[Tensor<2>] {
+        &self.tensors
     }
 
     pub fn device(&self) -> Device {

@@ -52,6 +52,8 @@ struct ReasonObject<'a> {
     value: Value,
     usual: Value,
     contribution: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    effects: Option<Value>,
     text: &'a str,
 }
 
@@ -125,6 +127,9 @@ fn reason(reason: &Reason) -> ReasonObject<'_> {
         value,
         usual,
         contribution: rounded(reason.contribution),
+        effects: reason.effects.map(|it| {
+            json!({"direct": rounded(it.direct), "indirect": rounded(it.indirect), "total": rounded(it.total())})
+        }),
         text: &reason.text,
     }
 }

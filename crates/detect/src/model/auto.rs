@@ -4,8 +4,7 @@
 use flowsift_learn::{Boost, BoostParams, Classifier, Error, Labelled, MOST_CLASSES, Matrix};
 use serde::{Deserialize, Serialize};
 
-/// Below this chance of an attack, naming it would only cost time.
-const WORTH_NAMING: f32 = 0.01;
+use super::naming;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct AutoParams {
@@ -57,22 +56,7 @@ impl AutoParams {
         let weights: Vec<f32> = kinds.iter().map(weight).collect();
         let unbalanced = BoostParams { balance: 0.0, ..self.boosting() };
         let detector = unbalanced.fit_weighted(&Labelled::new(rows, &is_attack, 2)?, &weights)?;
-
-        let attacks: Vec<usize> = (0..classes.len()).filter(|&row| classes[row] > 0).collect();
-        let names: Vec<u32> = attacks.iter().map(|&row| classes[row] - 1).collect();
-        // It has a tree for each class in every round, an easier task, and no false alarms to fear.
-        let naming = BoostParams {
-            trees: self.trees.div_ceil(2),
-            rate: (self.rate * 3.0).min(1.0),
-            balance: (self.balance * 2.0).min(1.0),
-            ..self.boosting()
-        };
-        let namer = naming.fit(&Labelled::new(
-            &rows.select(&attacks),
-            &names,
-            labelled.class_sizes().len() - 1,
-        )?)?;
-        Ok(Staged { detector, namer })
+        Ok(Staged { detector, namer: naming::fit(labelled, &self.boosting())? })
     }
 
     pub fn boosting(&self) -> BoostParams {
@@ -97,22 +81,7 @@ impl Classifier for Staged {
     }
 
     fn probabilities(&self, rows: &Matrix) -> Result<Matrix, Error> {
-        let detected = self.detector.probabilities(rows)?;
-        if detected.columns() != 2 {
-            return Err(Error::DamagedModel("its detector has other than two classes"));
-        }
-        let is_suspect = |row: usize| detected.row(row)[1] >= WORTH_NAMING;
-        let suspects: Vec<usize> = (0..rows.rows()).filter(|&row| is_suspect(row)).collect();
-        let named = self.namer.probabilities(&rows.select(&suspects))?;
-        let (mut named, even) =
-            (named.iter_rows(), vec![1.0 / named.columns() as f32; named.columns()]);
-        let mut shares = Vec::with_capacity(rows.rows() * self.class_count());
-        for (row, chances) in detected.iter_rows().enumerate() {
-            let names = is_suspect(row).then(|| named.next()).flatten().unwrap_or(&even);
-            shares.push(chances[0]);
-            shares.extend(names.iter().map(|share| share * chances[1]));
-        }
-        Matrix::new(self.class_count(), shares)
+        naming::shares(&self.namer, rows, &self.detector.probabilities(rows)?)
     }
 
     /// Why a row is an attack at all, which is what its score says.

@@ -3,12 +3,15 @@
 use flowsift_flow::Flow;
 use flowsift_table::{Breach, Frame};
 
+use super::Past;
+
 /// Each list but the last has an item for each row of `features`, or is empty.
 #[derive(Clone, Copy)]
 pub struct Data<'a> {
     pub features: &'a Frame,
-    /// From [`Windows`](super::Windows), where the rows have addresses and times.
+    /// These two are from a [`Tracker`](super::Tracker), where the rows have addresses and times.
     pub windows: Option<&'a Frame>,
+    pub pasts: &'a [Past],
     pub flows: &'a [Option<Flow>],
     pub ports: &'a [Option<u16>],
     /// The plain rules that fired, in order of their rows.
@@ -18,7 +21,7 @@ pub struct Data<'a> {
 impl<'a> Data<'a> {
     /// Features alone.
     pub fn of(features: &'a Frame) -> Self {
-        Self { features, windows: None, flows: &[], ports: &[], breaches: &[] }
+        Self { features, windows: None, pasts: &[], flows: &[], ports: &[], breaches: &[] }
     }
 
     pub fn all_rows(&self) -> Vec<usize> {

@@ -5,7 +5,7 @@ use flowsift_neural::Member;
 use flowsift_table::Kind;
 
 use super::methods::{Learner, networks};
-use super::{Model, Novelty, Selection};
+use super::{Encoder, Fused, Model, Novelty, Selection};
 
 /// The paper of `pca-forest` takes smaller loadings as negligible.
 const LEAST_LOADING: f64 = 0.1;
@@ -20,7 +20,8 @@ pub struct Description<'a> {
     pub selection: Option<&'a Selection>,
     pub factorisation: Option<Factorisation>,
     pub projection: Option<Projection>,
-    pub networks: &'a [Member],
+    pub networks: Vec<&'a Member>,
+    pub fused: Option<Fused<'a>>,
 }
 
 pub struct FeatureDescription {
@@ -66,7 +67,8 @@ impl Model {
             selection: self.selection.as_ref(),
             factorisation: self.factors.as_ref().map(|factors| self.factorisation(factors)),
             projection: None,
-            networks: &[],
+            networks: Vec::new(),
+            fused: None,
         };
         match &self.classifier {
             Some(Learner::PcaForest(forest)) => {
@@ -76,7 +78,12 @@ impl Model {
             }
             Some(networks!(networks)) => {
                 description.projection = networks.pca().map(|pca| self.projection(pca));
-                description.networks = networks.members();
+                description.networks = networks.members().iter().collect();
+            }
+            Some(Learner::RateRad(parts)) => {
+                description.networks = parts.networks();
+                description.fused =
+                    parts.describe(&input_names(&self.encoder, self.factors.as_ref()));
             }
             Some(Learner::Svm(svm)) => description.kept_rows = svm.support_vectors(),
             _ => {}
@@ -109,16 +116,8 @@ impl Model {
         Factorisation { columns: numbers.len(), components, error: factors.nmf().error() }
     }
 
-    /// Of the columns that the classifier sees.
-    fn input_names(&self) -> Vec<String> {
-        let names = self.encoder.column_names();
-        let Some(factors) = &self.factors else { return names };
-        let components = (1..=factors.nmf().axes().len()).map(|number| format!("NMF {number}"));
-        components.chain(factors.others().into_iter().map(|column| names[column].clone())).collect()
-    }
-
     fn projection(&self, pca: &Pca) -> Projection {
-        let names = self.input_names();
+        let names = input_names(&self.encoder, self.factors.as_ref());
         let component = |(index, (&eigenvalue, share)): (usize, (&f64, f64))| {
             let loadings =
                 weightiest(names.iter().cloned().zip(pca.loadings(index)), LEAST_LOADING);
@@ -128,6 +127,14 @@ impl Model {
         let components = kept.enumerate().map(component).collect();
         Projection { components, trees: None, trials: Vec::new() }
     }
+}
+
+/// Of the columns that the classifier sees.
+pub(super) fn input_names(encoder: &Encoder, factors: Option<&Factors>) -> Vec<String> {
+    let names = encoder.column_names();
+    let Some(factors) = factors else { return names };
+    let components = (1..=factors.nmf().axes().len()).map(|number| format!("NMF {number}"));
+    components.chain(factors.others().into_iter().map(|column| names[column].clone())).collect()
 }
 
 fn weightiest(weights: impl Iterator<Item = (String, f64)>, least: f64) -> Vec<(String, f64)> {

@@ -45,6 +45,13 @@ pub enum ModelError {
         that; name them with --map, or train with --set windows=false"
     )]
     NeedsWindows,
+    #[error(
+        "the model reads each flow's first packets, and these rows do not list them; score the \
+        capture itself, or train with --set packets=0"
+    )]
+    NeedsPackets,
+    #[error("the model has no embeddings; those of --method rate-rad do")]
+    NoEmbeddings,
 }
 
 impl ModelError {

@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::auto::{AutoParams, Staged};
+use super::rate_rad::{RateRad, RateRadParams};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Method {
@@ -92,6 +93,7 @@ methods! {
         Auto(AutoParams => Staged) = "auto", "boosted trees for known attacks, and distance from normal rows for new ones; bulk for a table without labels";
         PcaForest(PcaForestParams => PcaForest) = "pca-forest", "a random forest on principal components";
         Mtofns(EnsembleParams => NeuralClassifier) = "mtofns", "features chosen by teaching-learning, NMF, and an LSTM with a feed-forward network";
+        RateRad(RateRadParams => RateRad) = "rate-rad", "graph, contrastive, temporal and adversarial networks, boosted trees and a path model, fused";
         Mlp(MlpParams => NeuralClassifier) = "mlp", "a network of dense layers";
         Sae(SaeParams => NeuralClassifier) = "sae", "an autoencoder, fine-tuned under a softmax";
         Cnn(CnnParams => NeuralClassifier) = "cnn", "a convolutional network";

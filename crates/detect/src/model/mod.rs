@@ -16,8 +16,10 @@ mod file;
 mod fitness;
 mod giveaway;
 mod methods;
+mod naming;
 mod novelty;
 mod outliers;
+mod rate_rad;
 mod reasons;
 mod recipe;
 mod recollection;
@@ -38,13 +40,15 @@ pub use data::{Data, Truth};
 pub use description::{Component, Description, Factorisation, FeatureDescription, Projection};
 pub use error::ModelError;
 use features::Encoder;
-pub use features::{WindowValues, Windows};
+pub use features::{Needs, Past, Tracker, WindowValues, Windows};
 pub use file::{FileError, is_model};
 pub use giveaway::{Giveaway, giveaways};
 use methods::{Learner, networks};
 pub use methods::{METHODS, Method};
 use novelty::Novelty;
 use outliers::Outliers;
+use rate_rad::RateRad;
+pub use rate_rad::{Details, Fused, Part};
 pub use recipe::Recipe;
 use recollection::Recollection;
 pub use recollection::Shortcut;
@@ -168,9 +172,15 @@ impl Model {
 
     /// Its networks, if it has any, run there from now on.
     pub fn move_to(&mut self, device: &Device) {
-        if let Some(networks!(networks)) = &mut self.classifier {
-            networks.move_to(device);
+        match &mut self.classifier {
+            Some(networks!(networks)) => networks.move_to(device),
+            Some(Learner::RateRad(parts)) => parts.move_to(device),
+            _ => {}
         }
+    }
+
+    fn rate_rad(&self) -> Option<&RateRad> {
+        if let Some(Learner::RateRad(parts)) = &self.classifier { Some(parts) } else { None }
     }
 
     /// Refuses a model without a benign class, which `purpose` needs.
@@ -192,9 +202,15 @@ impl Model {
         self.encoder.columns()
     }
 
-    /// Whether it needs [`Data::windows`].
-    pub fn uses_windows(&self) -> bool {
-        self.encoder.uses_windows()
+    pub fn needs(&self) -> Needs {
+        let own = Needs { windows: self.encoder.uses_windows(), ..Needs::default() };
+        own.join(self.rate_rad().map(RateRad::needs).unwrap_or_default())
+    }
+
+    /// How many packets are listed of the flows of `data`, if that is fewer than it would read.
+    pub fn packets_cut_at(&self, data: &Data<'_>) -> Option<u32> {
+        let wanted = Some(self.needs().packets).filter(|&packets| packets > 0)?;
+        rate_rad::cut_at(data, &data.all_rows(), wanted)
     }
 
     pub fn budget(&self) -> Option<Budget> {
@@ -234,6 +250,7 @@ impl Model {
             && (self.classifier.is_some() || self.novelty.is_some()) != self.is_detector()
             && self.outliers.as_ref().is_none_or(|outliers| outliers.is_whole(width))
             && self.classifier.as_ref().is_none_or(fits)
+            && self.rate_rad().is_none_or(RateRad::is_whole)
             && self.novelty.as_ref().is_none_or(|novelty| novelty.is_whole(width))
             && self
                 .alarm

@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::methods::{ClassifierParams, DetectorParams, Params, fields, with_defaults};
+use super::rate_rad::RateRadParams;
 use super::reduction::Reduction;
-use super::{METHODS, Method, ModelError};
+use super::{METHODS, Method, ModelError, Needs};
 
 pub(super) const SEED: &str = "seed";
 /// What `auto` is for a table without labels.
@@ -33,7 +34,7 @@ pub struct Recipe {
 /// The settings besides those of the method's algorithm.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Common {
-    /// Whether to use each host's recent flows, where they are known. `auto` does by default.
+    /// Whether to use each host's recent flows, where they are known. `auto` and `rate-rad` do by default.
     pub windows: Option<bool>,
     /// For classifiers: how many of a column's commonest categories are told apart.
     pub categories: u16,
@@ -138,9 +139,25 @@ impl Recipe {
         fields(&params).into_iter().chain(stages).chain(common).map(shown).collect()
     }
 
-    /// Whether it uses each host's recent flows, where they are known.
-    pub fn uses_windows(&self) -> bool {
-        self.chosen_windows().unwrap_or_else(|| self.is_auto())
+    /// What it looks at besides a row's own columns, where the rows have that.
+    pub fn needs(&self) -> Needs {
+        let chosen = self.chosen_windows();
+        match self.rate_rad() {
+            Some(params) => params.needs(chosen.unwrap_or(true)),
+            None => Needs { windows: chosen.unwrap_or_else(|| self.is_auto()), ..Needs::default() },
+        }
+    }
+
+    /// Whether a part of it learns from the rows that have no label.
+    pub fn uses_unlabelled(&self) -> bool {
+        self.rate_rad().is_some_and(|params| params.contrast)
+    }
+
+    fn rate_rad(&self) -> Option<RateRadParams> {
+        match self.parts() {
+            Ok((_, Params::Classifier(ClassifierParams::RateRad(params)))) => Some(params),
+            _ => None,
+        }
     }
 
     /// The setting `windows`, if it was given.

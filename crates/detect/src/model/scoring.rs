@@ -6,6 +6,7 @@ use flowsift_learn::{Error, Matrix, likeliest};
 use rayon::prelude::*;
 
 use super::features::Bound;
+use super::methods::Learner;
 use super::{Data, Model, ModelError, Outliers};
 
 /// Bounds the memory for encoded rows, and keeps them in the cache.
@@ -65,8 +66,9 @@ fn attack_chance(shares: &[f32]) -> f32 {
 impl Model {
     pub fn judge(&self, data: &Data<'_>, rows: &[usize]) -> Result<Judgements, ModelError> {
         let chunks = self.in_chunks(data, rows, |_, first, matrix| {
-            let raw = self.raw(matrix)?;
-            let judged = self.judgements(data, &rows[first..][..matrix.rows()], &raw);
+            let rows = &rows[first..][..matrix.rows()];
+            let raw = self.raw(data, rows, matrix)?;
+            let judged = self.judgements(data, rows, &raw);
             Ok((judged, raw.shares.filter(|_| !self.classes.has_benign)))
         })?;
         let shares = chunks
@@ -120,8 +122,9 @@ impl Model {
         data: &Data<'_>,
         rows: &[usize],
     ) -> Result<Vec<Vec<f32>>, ModelError> {
-        let chunks =
-            self.in_chunks(data, rows, |_, _, matrix| Ok((self.raw(matrix)?, matrix.rows())))?;
+        let chunks = self.in_chunks(data, rows, |_, first, matrix| {
+            Ok((self.raw(data, &rows[first..][..matrix.rows()], matrix)?, matrix.rows()))
+        })?;
         let mut parts = vec![Vec::new(); self.part_count()];
         for (raw, row) in
             chunks.iter().flat_map(|(raw, rows)| (0..*rows).map(move |row| (raw, row)))
@@ -140,6 +143,7 @@ impl Model {
         work: impl Fn(&Bound<'_>, usize, &Matrix) -> Result<T, ModelError> + Sync,
     ) -> Result<Vec<T>, ModelError> {
         let bound = self.encoder.bind(data)?;
+        self.rate_rad().map(|it| it.surroundings(data, rows)).transpose()?;
         let size = (CELLS_PER_CHUNK / self.encoder.width()).clamp(64, 8192);
         let chunks = rows.par_chunks(size).enumerate();
         chunks.map(|(index, rows)| work(&bound, index * size, &bound.encode(rows)?)).collect()
@@ -152,9 +156,14 @@ impl Model {
             .map_or(Ok(Cow::Borrowed(rows)), |it| it.transform(rows).map(Cow::Owned))
     }
 
-    fn raw(&self, rows: &Matrix) -> Result<Raw, ModelError> {
-        let shares =
-            self.classifier.as_ref().map(|it| it.get().probabilities(&*self.factored(rows)?));
+    /// `rows` are those at these `places` of the data, encoded.
+    fn raw(&self, data: &Data<'_>, places: &[usize], rows: &Matrix) -> Result<Raw, ModelError> {
+        let shares = match &self.classifier {
+            Some(Learner::RateRad(it)) => {
+                Some(it.shares(&*self.factored(rows)?, &it.surroundings(data, places)?))
+            }
+            other => other.as_ref().map(|it| it.get().probabilities(&*self.factored(rows)?)),
+        };
         let distances = self.novelty.as_ref().map(|novelty| novelty.distances(rows));
         let distances = distances.or_else(|| Some(self.outliers.as_ref()?.scores(rows)));
         Ok(Raw { shares: shares.transpose()?, distances: distances.transpose()? })

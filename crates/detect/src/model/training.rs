@@ -3,6 +3,7 @@
 use flowsift_learn::{Labelled, splits};
 use flowsift_neural::Lesson;
 
+use super::description::input_names;
 use super::features::Form;
 use super::methods::{ClassifierParams, Learner, Params};
 use super::reduction::Reduced;
@@ -45,7 +46,7 @@ impl Model {
             return Err(classes.lack_benign("a budget of false alarms"));
         }
 
-        let data = &Data { windows: data.windows.filter(|_| recipe.uses_windows()), ..*data };
+        let data = &Data { windows: data.windows.filter(|_| recipe.needs().windows), ..*data };
 
         // Without a benign class, what is normal is to be of any class.
         let is_normal = |class: u32| class == 0 || !classes.has_benign;
@@ -59,6 +60,12 @@ impl Model {
         // Where the threshold is on distances alone, the classifier may see every row.
         let (fitted, fitted_classes): (Vec<usize>, Vec<u32>) =
             labelled.iter().filter(|(row, _)| !classes.has_benign || is_free(row)).copied().unzip();
+
+        let offered = fitted.len();
+        let (fitted, fitted_classes, split) = match &params {
+            ClassifierParams::RateRad(params) => params.choose(data, &fitted, &fitted_classes),
+            _ => (fitted, fitted_classes, splits::Split::default()),
+        };
 
         let mut encoder =
             Encoder::fit(data, &fitted, &normal, Form::OneHot(common.categories.into()))?
@@ -86,7 +93,23 @@ impl Model {
                 let kinds: Vec<u32> = fitted.iter().filter_map(|&row| truth?.class(row)).collect();
                 Some(Learner::Auto(auto.fit_by_kind(&examples, &kinds)?.into()))
             }
-            None => Some(params.fit(&examples)?),
+            None => Some(if let ClassifierParams::RateRad(params) = &params {
+                let mut others = rows.to_vec();
+                others.retain(|&row| {
+                    params.contrast && truth.is_some_and(|it| it.class(row).is_none())
+                });
+                let others = splits::sample_of(&others, params.max_rows, recipe.seed);
+                let mut others = encoder.bind(data)?.encode(&others)?;
+                if let Some(factors) = &factors {
+                    others = factors.transform(&others)?;
+                }
+                let names = input_names(&encoder, factors.as_ref());
+                Learner::RateRad(
+                    params.fit_in(&examples, (data, &fitted), split, &names, &others)?.into(),
+                )
+            } else {
+                params.fit(&examples)?
+            }),
         };
         drop(matrix);
         let most_kept =
@@ -102,12 +125,11 @@ impl Model {
         let (kept_at_once, kept_later) = (encode(&kept_at_once)?, encode(&kept_later)?);
         let novelty = auto.map(|auto| Novelty::fit(&kept_at_once, auto.neighbours)).transpose()?;
 
-        let sampled_rows = match &classifier {
-            Some(Learner::Svm(svm)) => {
-                Some(svm.training_rows()).filter(|&rows| rows < fitted.len())
-            }
-            _ => None,
+        let learned_from = match &classifier {
+            Some(Learner::Svm(svm)) => svm.training_rows(),
+            _ => fitted.len(),
         };
+        let sampled_rows = Some(learned_from).filter(|&rows| rows < offered);
         let mut model = Self {
             recollection: Recollection::of(data, &labelled, classes.has_benign),
             classifier,

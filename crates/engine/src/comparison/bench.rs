@@ -19,7 +19,7 @@ pub struct Bench<'a> {
     scheme: Scheme,
     entries: Vec<Entry>,
     repeated: Vec<f64>,
-    cautions: Vec<Caution>,
+    pub cautions: Vec<Caution>,
     scored: Option<Vec<Scored>>,
 }
 

@@ -8,7 +8,7 @@ mod outcome;
 
 use std::time::Instant;
 
-use flowsift_detect::model::{Model, ModelError, Reading, Recipe};
+use flowsift_detect::model::{Model, ModelError, Needs, Reading, Recipe};
 use flowsift_flow::MeterSettings;
 use flowsift_ingest::{Features, Inputs, Labelling, Labels, Problem, Wanted};
 
@@ -94,16 +94,17 @@ pub fn compare(
     for (_, recipe) in &mut methods {
         recipe.is_binary = is_binary;
         if protocol.split.mixes_times()
-            && recipe.uses_windows()
+            && recipe.needs().windows
             && recipe.chosen_windows().is_none()
         {
             recipe.set("windows", "false")?;
             drops_windows = true;
         }
     }
-    let with_windows = methods.iter().any(|(_, recipe)| recipe.uses_windows());
+    let needs =
+        methods.iter().map(|(_, recipe)| recipe.needs()).fold(Needs::default(), Needs::join);
     let name = inputs.name();
-    let mut training = Dataset::read(inputs, trial.settings, wanted, with_windows)?;
+    let mut training = Dataset::read(inputs, trial.settings, wanted, needs)?;
     let mut account = training.take_account();
     let read_test = |inputs: Inputs| {
         let features = Features::Known {
@@ -111,12 +112,8 @@ pub fn compare(
             columns: training.examples.features.kinds(),
         };
         let name = inputs.name();
-        let mut test = Dataset::read(
-            inputs,
-            trial.settings,
-            &Wanted { features, ..wanted.clone() },
-            with_windows,
-        )?;
+        let mut test =
+            Dataset::read(inputs, trial.settings, &Wanted { features, ..wanted.clone() }, needs)?;
         account.warnings.extend(test.take_account().warnings);
         Ok::<_, Error>((test, name))
     };
@@ -142,6 +139,7 @@ pub fn compare(
         for (place, (name, recipe)) in methods.iter().enumerate() {
             progress(name, done * methods.len() + place, folds.len() * methods.len());
             let (model, seconds) = fit(recipe, &training, fold, &reading)?;
+            bench.cautions.extend(Caution::about_parts(recipe, &model));
             bench.test(name, &model, fold, Some(seconds))?;
             // Only a classifier knows what the shortcuts would answer.
             last = last.filter(|_| model.is_detector()).or(Some(model));

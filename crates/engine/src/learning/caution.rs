@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use flowsift_detect::model::{Budget, Giveaway, Model};
+use flowsift_detect::model::{Budget, Data, Giveaway, Model, Recipe};
 use flowsift_detect::words::{count, counted, list, percent, rate, shortened};
 
 /// With fewer rows, a detector has little to go by.
@@ -17,6 +17,19 @@ pub enum Caution {
     },
     Unlabelled {
         rows: u64,
+    },
+    /// Unlabelled rows that were learned from all the same.
+    ForContrast {
+        rows: u64,
+    },
+    /// Parts of a method that the rows gave nothing to work on.
+    IdleParts(&'static str),
+    /// A method's weights and threshold were fitted on its training rows.
+    NoValidation,
+    /// Flows list fewer packets than the model reads.
+    FewPackets {
+        listed: u32,
+        wanted: u32,
     },
     Untimed {
         rows: u64,
@@ -68,6 +81,27 @@ impl Caution {
         budget.filter(|budget| budget.promised > 1.2 * budget.asked).map(Self::FewHeldBack)
     }
 
+    pub(crate) fn about_parts(recipe: &Recipe, model: &Model) -> Vec<Self> {
+        let Some(fused) = model.describe().fused else { return Vec::new() };
+        let (wanted, had) = (recipe.needs(), fused.needs);
+        let lacks_sequence = wanted.flows > 0 && had.flows == 0 && had.packets == 0;
+        let idle = match (wanted.neighbours > had.neighbours, lacks_sequence) {
+            (true, true) => Some("graph and temporal parts"),
+            (true, false) => Some("graph"),
+            (false, true) => Some("temporal part"),
+            (false, false) => None,
+        };
+        let unvalidated = (fused.validation_rows == 0).then_some(Self::NoValidation);
+        idle.map(Self::IdleParts).into_iter().chain(unvalidated).collect()
+    }
+
+    pub(crate) fn about_packets(model: &Model, data: &Data<'_>) -> Option<Self> {
+        Some(Self::FewPackets {
+            listed: model.packets_cut_at(data)?,
+            wanted: model.needs().packets,
+        })
+    }
+
     pub(crate) fn about_few_rows(rows: u64) -> Option<Self> {
         (rows < FEWEST_TO_JUDGE).then_some(Self::FewRows { rows })
     }
@@ -106,6 +140,24 @@ impl fmt::Display for Caution {
                     counted(*rows, "row")
                 )
             }
+            Self::ForContrast { rows } => write!(
+                f,
+                "only the contrastive part learns from the {} without a label (--benign '' takes empty cells as benign)",
+                counted(*rows, "row")
+            ),
+            Self::IdleParts(parts) => write!(
+                f,
+                "the rows lack addresses or times, so rate-rad runs without its {parts} (--map names such columns)"
+            ),
+            Self::NoValidation => write!(
+                f,
+                "too few normal rows or attacks could be held back, so the parts' weights and the threshold were fitted on the training rows"
+            ),
+            Self::FewPackets { listed, wanted } => write!(
+                f,
+                "the model reads a flow's first {} packets, and these flows list only {listed}, so long ones may score otherwise than in the capture (`flows --first-packets {wanted}` lists enough)",
+                count((*wanted).into())
+            ),
             Self::Untimed { rows } => {
                 write!(f, "left out {} without a time", counted(*rows, "row"))
             }
@@ -182,7 +234,7 @@ impl fmt::Display for Caution {
             }
             Self::WindowsLeftOut => write!(
                 f,
-                "host windows are not used, since rows that share one would be on both sides of this split (--set windows=true uses them)"
+                "host windows and graphs are not used, since rows that share one would be on both sides of this split (--set windows=true uses them)"
             ),
             Self::NoFlows { rows } => write!(
                 f,

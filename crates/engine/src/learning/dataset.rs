@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use flowsift_detect::model::{Data, Model, Truth, Windows, giveaways};
+use flowsift_detect::model::{Data, Model, Needs, Past, Tracker, Truth, giveaways};
 use flowsift_flow::MeterSettings;
 use flowsift_ingest::{
     Examples, Features, Identity, Inputs, Intake, Labelling, Labels, View, Wanted, Warning,
@@ -17,6 +17,7 @@ use crate::Error;
 pub struct Dataset {
     pub(crate) examples: Examples,
     pub(crate) windows: Option<Frame>,
+    pasts: Vec<Past>,
     pub(super) time_zone: Option<String>,
     cautions: Vec<Caution>,
     rules: Option<Arc<RowRules>>,
@@ -42,9 +43,10 @@ impl Dataset {
         inputs: Inputs,
         settings: MeterSettings,
         wanted: &Wanted,
-        with_windows: bool,
+        needs: Needs,
     ) -> Result<Self, Error> {
         let time_zone = inputs.time_zone();
+        let settings = MeterSettings { first_packets: needs.packets, ..settings };
         let examples = read_examples::<Error>(inputs, settings, wanted)?;
         let lacks_benign = |labels: &&Labels| {
             !labels.has_benign
@@ -59,9 +61,11 @@ impl Dataset {
             .map(|labels| Caution::NoBenign(labels.classes.clone()))
             .collect();
         let is_empty = examples.features.rows() == 0;
-        let has_flows = with_windows && (is_empty || !examples.flows.is_empty());
-        let windows = has_flows.then(|| Windows::of_all(&examples.flows)).flatten();
-        Ok(Self { examples, windows, time_zone, cautions, rules: wanted.rules.clone() })
+        let has_flows = needs.windows && (is_empty || !examples.flows.is_empty());
+        let (windows, pasts) =
+            has_flows.then(|| Tracker::of_all(&examples.flows, needs)).flatten().unzip();
+        let pasts = pasts.unwrap_or_default();
+        Ok(Self { examples, windows, pasts, time_zone, cautions, rules: wanted.rules.clone() })
     }
 
     /// With the columns that `model` needs. Labels that are to be found are sought where its own were.
@@ -107,7 +111,8 @@ impl Dataset {
         settings: MeterSettings,
         wanted: &Wanted,
     ) -> Result<Self, Error> {
-        let mut dataset = Self::read(inputs, settings, wanted, model.uses_windows())?;
+        let mut dataset = Self::read(inputs, settings, wanted, model.needs())?;
+        dataset.cautions.extend(Caution::about_packets(model, &dataset.data()));
         dataset.cautions.extend(Caution::about_emptied(model.emptied_columns(&dataset.data())));
         let estranged = if model.reading().is_of_flows {
             Vec::new()
@@ -140,7 +145,14 @@ impl Dataset {
 
     pub(crate) fn data(&self) -> Data<'_> {
         let Examples { features, flows, ports, breaches, .. } = &self.examples;
-        Data { features, windows: self.windows.as_ref(), flows, ports, breaches }
+        Data {
+            features,
+            windows: self.windows.as_ref(),
+            pasts: &self.pasts,
+            flows,
+            ports,
+            breaches,
+        }
     }
 
     pub(crate) fn truth(&self) -> Option<Truth<'_>> {

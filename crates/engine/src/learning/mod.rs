@@ -24,7 +24,7 @@ pub fn train(
     recipe: &Recipe,
 ) -> Result<(Model, Account), Error> {
     let wanted = &if recipe.is_detector() { wanted.without_labels() } else { wanted.clone() };
-    let mut dataset = Dataset::read(inputs, settings, wanted, recipe.uses_windows())?;
+    let mut dataset = Dataset::read(inputs, settings, wanted, recipe.needs())?;
     let mut account = dataset.take_account();
     let (data, truth) = (dataset.data(), dataset.truth());
     let model = Model::train(
@@ -40,16 +40,22 @@ pub fn train(
     }
 
     let cautions = &mut account.cautions;
-    cautions.extend(dataset.label_cautions());
+    cautions.extend(dataset.label_cautions().into_iter().map(|caution| match caution {
+        Caution::Unlabelled { rows } if recipe.uses_unlabelled() => Caution::ForContrast { rows },
+        other => other,
+    }));
+    cautions.extend(Caution::about_parts(recipe, &model));
     cautions.extend(
-        (recipe.chosen_windows() == Some(true) && !model.uses_windows())
+        (recipe.chosen_windows() == Some(true) && !model.needs().windows)
             .then_some(Caution::NoWindows),
     );
     let is_baseline = model.classes().has_benign && model.budget().is_some();
     cautions
         .extend((model.classes().names.len() == 1 && !is_baseline).then_some(Caution::OneClass));
-    let histories = model.describe().networks.iter().filter_map(|it| it.histories().last());
-    let fruitless = histories.filter(|history| history.is_fruitless());
+    let networks = model.describe().networks;
+    let histories = networks.iter().filter_map(|it| it.histories().last());
+    // Of a fusion's parts, one that learned nothing just gets little weight.
+    let fruitless = histories.filter(|it| it.is_fruitless() && model.describe().fused.is_none());
     cautions.extend(fruitless.map(|history| Caution::Fruitless(history.job.clone())));
     dataset.account_for(&model, &mut account);
     Ok((model, account))

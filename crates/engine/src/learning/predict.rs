@@ -1,12 +1,13 @@
 //! One line of output for each row of input.
 
 use std::io::Write;
+use std::sync::Arc;
 
 use flowsift_detect::Reason;
-use flowsift_detect::model::{Judgement, Model, Parts};
+use flowsift_detect::model::{Details, Judgement, Model, Parts};
 use flowsift_flow::{Flow, MeterSettings};
 use flowsift_ingest::Inputs;
-use flowsift_table::{Cells, Format, Layout, Series, Writer};
+use flowsift_table::{Cells, Format, Frame, Layout, Series, Writer};
 
 use super::{Account, Dataset};
 use crate::Error;
@@ -19,6 +20,7 @@ const ROWS_PER_ROUND: usize = 65_536;
 pub struct Columns {
     pub reasons: bool,
     pub parts: bool,
+    pub embeddings: bool,
 }
 
 pub struct Predicted {
@@ -33,7 +35,9 @@ struct Line<'a> {
     /// Its place in the data. Like the judgement, it is `None` for a row that was skipped.
     row: Option<usize>,
     judgement: Option<Judgement>,
-    reasons: Option<String>,
+    reasons: Option<Vec<Reason>>,
+    /// Its row of the model's details.
+    details: Option<(Arc<Frame>, usize)>,
     flow: Option<&'a Flow>,
 }
 
@@ -42,6 +46,9 @@ struct Lines<'a> {
     columns: Columns,
     /// Flows that were made from packets are in no file that their number could point to.
     tells_flows: bool,
+    tells_effects: bool,
+    /// Their names, without rows.
+    details: Frame,
     identifiers: Vec<(String, &'a Series)>,
 }
 
@@ -53,7 +60,10 @@ impl<'a> Layout for Lines<'a> {
         cells.text("prediction", line.judgement.map(|it| self.model.classes().name(it.class)));
         cells.real("score", line.judgement.map_or(f32::NAN, |it| it.score));
         if self.columns.reasons {
-            cells.text("reasons", line.reasons.as_deref());
+            cells.text("reasons", line.reasons.as_deref().map(Reason::joined).as_deref());
+        }
+        if self.tells_effects {
+            cells.text("effects", line.reasons.as_deref().map(Reason::joined_effects).as_deref());
         }
         if self.columns.parts {
             part_cells(line.judgement.map(|it| it.parts), cells);
@@ -73,16 +83,19 @@ impl<'a> Layout for Lines<'a> {
             cells.number::<0>("dst_port", ports.map(|ports| ports.dst.into()));
             cells.number::<0>("proto", flow.and_then(|flow| flow.proto).map(u64::from));
         }
+        let (details, row) = line.details.as_ref().map_or((&self.details, 0), |it| (&it.0, it.1));
+        details.cells(row, cells);
     }
 }
 
 /// Its name, unless one of our own columns has that.
 pub fn identifier_heading(name: &str) -> String {
-    const OURS: [&str; 10] = [
+    const OURS: [&str; 11] = [
         "row",
         "prediction",
         "score",
         "reasons",
+        "effects",
         "distance",
         "rank",
         "kind",
@@ -121,7 +134,17 @@ pub fn predict(
     let identifiers = examples.identifiers.columns().iter();
     let identifiers =
         identifiers.map(|(name, series)| (identifier_heading(name), series)).collect();
-    let layout = Lines { model, columns, tells_flows: !account.intakes.is_empty(), identifiers };
+    let wanted =
+        Details { shares: columns.reasons, scores: columns.parts, embeddings: columns.embeddings };
+    let layout = Lines {
+        model,
+        columns,
+        tells_flows: !account.intakes.is_empty(),
+        tells_effects: columns.reasons
+            && model.describe().fused.is_some_and(|it| it.explained.is_some()),
+        details: model.details(&data, &[], wanted)?,
+        identifiers,
+    };
     let mut writer = Writer::new(out, format, layout, &Line::default())?;
 
     let skipped =
@@ -133,14 +156,22 @@ pub fn predict(
             .reasons
             .then(|| model.explain(&data, &judged, &examples.aliases))
             .transpose()?;
-        let mut reasons = reasons.into_iter().flatten().map(|it| Reason::joined(&it));
+        let mut reasons = reasons.into_iter().flatten();
+        let details = Arc::new(model.details(&data, rows, wanted)?);
         let mut lines = Vec::with_capacity(rows.len());
-        for (row, judgement) in judged {
+        for (place, (row, judgement)) in judged.into_iter().enumerate() {
             let (number, flow) =
                 (examples.numbers[row], examples.flows.get(row).and_then(Option::as_ref));
             lines.extend(skipped(next..number));
-            let reasons = reasons.next();
-            lines.push(Line { number, row: Some(row), judgement: Some(judgement), reasons, flow });
+            let (reasons, details) = (reasons.next(), Some((details.clone(), place)));
+            lines.push(Line {
+                number,
+                row: Some(row),
+                judgement: Some(judgement),
+                reasons,
+                details,
+                flow,
+            });
             counts[judgement.class as usize] += 1;
             next = number + 1;
         }

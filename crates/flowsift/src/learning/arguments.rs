@@ -60,13 +60,17 @@ pub struct PredictArguments {
     #[command(flatten)]
     pub output: TableOutput,
 
-    /// Add each prediction's reasons
+    /// Add each prediction's reasons; for rate-rad, also their effects and each part's share
     #[arg(long)]
     pub explain: bool,
 
     /// Add the scores of the model's parts
     #[arg(long)]
     pub parts: bool,
+
+    /// Add the embeddings of a rate-rad model
+    #[arg(long)]
+    pub embeddings: bool,
 
     #[command(flatten)]
     pub rows: RowArguments,

@@ -72,14 +72,17 @@ pub fn calibrate(arguments: &CalibrateArguments) -> Result<()> {
 }
 
 pub fn predict(arguments: &PredictArguments) -> Result<()> {
-    let PredictArguments { model: path, output, explain, parts, hardware, rows, input } = arguments;
+    let PredictArguments { model: path, output, explain, parts, embeddings, hardware, rows, input } =
+        arguments;
     let (format, mut model) = (output.format()?, hardware.load(path)?);
     rows.amend(&mut model)?;
     let mut inputs = input.open_for(&model, Purpose::Examples)?;
     inputs.protect(path);
     rows.protect(&mut inputs);
-    let (settings, columns) =
-        (input.meter_settings(Some(&model)), Columns { reasons: *explain, parts: *parts });
+    let (settings, columns) = (
+        input.meter_settings(Some(&model)),
+        Columns { reasons: *explain, parts: *parts, embeddings: *embeddings },
+    );
     let written = output.write(inputs, |inputs, out| {
         learning::predict(&model, inputs, settings, columns, format, out)
     })?;

@@ -68,6 +68,14 @@ impl Boost {
         Ok(Self { stored, trees })
     }
 
+    /// For each row, the log-odds of `class` against all others; 0 if it has no rival, or no rows.
+    pub fn log_odds(&self, rows: &Matrix, class: u32) -> Result<Matrix, Error> {
+        let place = self.place_of(class);
+        self.sums(rows)?.map_rows(1, |sums, out| {
+            out[0] = place.map_or(0.0, |place| odds::log_odds(sums, place));
+        })
+    }
+
     fn place_of(&self, class: u32) -> Option<usize> {
         self.stored.learned.binary_search(&class).ok()
     }

@@ -1,5 +1,6 @@
 //! Logistic regression and the linear SVM: one model and one optimiser, with two losses.
 
+mod fusion;
 mod lbfgs;
 mod objective;
 mod params;
@@ -12,6 +13,7 @@ use crate::error::deserialize_checked;
 use crate::lanes::{softmax, squash};
 use crate::simd::simd;
 use crate::{Classifier, Error, Matrix};
+pub use fusion::Fusion;
 pub use params::{LinearSvmParams, LogisticParams};
 use planes::Planes;
 

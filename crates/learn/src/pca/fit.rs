@@ -48,8 +48,7 @@ impl Pca {
         if rows.rows() == 0 {
             return Err(Error::NoRows);
         }
-        let standardiser = Standardiser::fit(rows);
-        let correlations = sum_of_products(&standardiser, rows.values()) / rows.rows() as f64;
+        let (standardiser, correlations) = correlations(rows);
         let variances: Vec<f64> = correlations.diagonal().column_vector().iter().copied().collect();
         let (values, vectors) = eigen(&correlations)?;
 
@@ -78,6 +77,13 @@ impl Pca {
         });
         needed.count()
     }
+}
+
+/// Of the columns of at least one row.
+pub(crate) fn correlations(rows: &Matrix) -> (Standardiser, Mat<f64>) {
+    let (standardiser, size) = (Standardiser::fit(rows), rows.columns());
+    let lower = sum_of_products(&standardiser, rows.values()) / rows.rows() as f64;
+    (standardiser, Mat::from_fn(size, size, |one, other| lower[(one.max(other), one.min(other))]))
 }
 
 /// The lower triangle of the standardised rows' products. The rows are halved by their number

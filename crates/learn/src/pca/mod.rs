@@ -9,7 +9,7 @@ use crate::error::{check_columns, deserialize_checked, require};
 use crate::simd::vectorised;
 use crate::{Error, Matrix, Standardiser, credit};
 pub use fit::PcaParams;
-pub(crate) use fit::eigen;
+pub(crate) use fit::{correlations, eigen};
 
 const ROWS_PER_TASK: usize = 256;
 

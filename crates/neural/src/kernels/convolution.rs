@@ -9,13 +9,13 @@ use flowsift_learn::product::{Strided, add_product, transposed};
 use flowsift_learn::simd;
 use serde::{Deserialize, Serialize};
 
-use super::{Kernel, Pass, Slopes, affine};
+use super::{Kernel, Operation, Pass, Slopes, affine};
 
 /// Keeps a strip in the cache.
 const POSITIONS_PER_STRIP: usize = 256;
 
 /// Zeros at both ends keep the length, and an odd last position is pooled alone.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Convolution {
     pub length: usize,
     pub channels: usize,
@@ -68,15 +68,8 @@ impl Convolution {
 }
 
 impl Kernel for Convolution {
-    /// For each output, whether the second of its pair was the larger.
-    type Memory = Vec<bool>;
-
     fn inputs(&self) -> usize {
         self.length * self.channels
-    }
-
-    fn outputs(&self) -> usize {
-        self.length.div_ceil(2) * self.filters
     }
 
     fn shape(&self) -> [usize; 2] {
@@ -85,6 +78,15 @@ impl Kernel for Convolution {
 
     fn start(&self, draw: &mut dyn FnMut(f32) -> f32) -> Vec<f32> {
         affine::start(self.kernel * self.channels, self.filters, draw)
+    }
+}
+
+impl Operation for Convolution {
+    /// For each output, whether the second of its pair was the larger.
+    type Memory = Vec<bool>;
+
+    fn outputs(&self) -> usize {
+        self.length.div_ceil(2) * self.filters
     }
 
     fn composed(&self, input: Tensor<2>, weights: Tensor<2>) -> Tensor<2> {

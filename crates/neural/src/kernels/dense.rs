@@ -6,9 +6,9 @@ use flowsift_learn::product::{Strided, add_product};
 use flowsift_learn::simd;
 use serde::{Deserialize, Serialize};
 
-use super::{Kernel, Pass, Slopes, affine};
+use super::{Kernel, Operation, Pass, Slopes, affine};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Dense {
     pub inputs: usize,
     pub outputs: usize,
@@ -16,14 +16,8 @@ pub struct Dense {
 }
 
 impl Kernel for Dense {
-    type Memory = ();
-
     fn inputs(&self) -> usize {
         self.inputs
-    }
-
-    fn outputs(&self) -> usize {
-        self.outputs
     }
 
     fn shape(&self) -> [usize; 2] {
@@ -32,6 +26,14 @@ impl Kernel for Dense {
 
     fn start(&self, draw: &mut dyn FnMut(f32) -> f32) -> Vec<f32> {
         affine::start(self.inputs, self.outputs, draw)
+    }
+}
+
+impl Operation for Dense {
+    type Memory = ();
+
+    fn outputs(&self) -> usize {
+        self.outputs
     }
 
     fn composed(&self, input: Tensor<2>, weights: Tensor<2>) -> Tensor<2> {

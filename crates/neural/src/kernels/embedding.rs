@@ -6,11 +6,11 @@ use burn::tensor::Tensor;
 use flowsift_learn::product::{Strided, add_product};
 use serde::{Deserialize, Serialize};
 
-use super::{Kernel, Pass, Slopes, affine};
+use super::{Kernel, Operation, Pass, Slopes, affine};
 
 /// Each column has a learned vector. A step's output is the sum of its columns' vectors, each times
 /// the column's value, and a bias that marks the step. So a category's 1 looks up its own vector.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Embedding {
     /// How many columns each step takes.
     pub steps: Vec<usize>,
@@ -36,14 +36,8 @@ impl Embedding {
 }
 
 impl Kernel for Embedding {
-    type Memory = ();
-
     fn inputs(&self) -> usize {
         self.steps.iter().sum()
-    }
-
-    fn outputs(&self) -> usize {
-        self.steps.len() * self.size
     }
 
     fn shape(&self) -> [usize; 2] {
@@ -53,6 +47,14 @@ impl Kernel for Embedding {
     fn start(&self, draw: &mut dyn FnMut(f32) -> f32) -> Vec<f32> {
         // Few of a step's columns are far from 0 at once, however many it has.
         (0..self.shape()[0] * self.size).map(|_| draw(1.0)).collect()
+    }
+}
+
+impl Operation for Embedding {
+    type Memory = ();
+
+    fn outputs(&self) -> usize {
+        self.steps.len() * self.size
     }
 
     fn composed(&self, input: Tensor<2>, weights: Tensor<2>) -> Tensor<2> {

@@ -7,11 +7,11 @@ use flowsift_learn::simd;
 use flowsift_learn::simd::exp;
 use serde::{Deserialize, Serialize};
 
-use super::{Kernel, Pass, Slopes, affine};
+use super::{Kernel, Operation, Pass, Slopes, affine};
 
 /// The weights are four dense layers, one under another, over a step's input and the hidden state:
 /// for the input, forget and output gates, and for the candidate.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Lstm {
     pub steps: usize,
     /// Of each step's input.
@@ -30,14 +30,8 @@ pub struct Moment {
 }
 
 impl Kernel for Lstm {
-    type Memory = Vec<Moment>;
-
     fn inputs(&self) -> usize {
         self.steps * self.size
-    }
-
-    fn outputs(&self) -> usize {
-        self.hidden
     }
 
     fn shape(&self) -> [usize; 2] {
@@ -49,6 +43,14 @@ impl Kernel for Lstm {
         // An open forget gate lets the first steps be heard from the start.
         gates[1].iter_mut().rev().take(self.hidden).for_each(|bias| *bias = 1.0);
         gates.concat()
+    }
+}
+
+impl Operation for Lstm {
+    type Memory = Vec<Moment>;
+
+    fn outputs(&self) -> usize {
+        self.hidden
     }
 
     fn composed(&self, input: Tensor<2>, weights: Tensor<2>) -> Tensor<2> {

@@ -9,14 +9,21 @@ use crate::Device;
 use crate::device::values;
 
 fn check(kernel: &impl Kernel, rows: usize) {
+    compare(kernel, [[rows, kernel.inputs()], kernel.shape()], rows);
+    let [rows, columns] = kernel.shape();
+    assert_eq!(kernel.start(&mut |bound| bound).len(), rows * columns);
+}
+
+/// `rows` are those of the result.
+fn compare(kernel: &impl Operation, shapes: [[usize; 2]; 2], rows: usize) {
     let mut random = Pcg64::seed_from_u64(rows as u64);
     let mut draw = |[rows, columns]: [usize; 2]| {
         let values = (0..rows * columns).map(|_| random.random_range(-0.6..0.6));
         Device::cpu().tensor(values.collect(), columns)
     };
-    let (input, weights) = (draw([rows, kernel.inputs()]), draw(kernel.shape()));
+    let [input, weights] = shapes.map(&mut draw);
     let slopes = draw([rows, kernel.outputs()]).autodiff();
-    let [fused, composed] = [apply, Kernel::composed].map(|run| {
+    let [fused, composed] = [apply, Operation::composed].map(|run| {
         let [input, weights] = [&input, &weights].map(|it| it.clone().autodiff().require_grad());
         let output = run(kernel, input.clone(), weights.clone());
         let gradients = (output.clone() * slopes.clone()).sum().backward();
@@ -33,8 +40,6 @@ fn check(kernel: &impl Kernel, rows: usize) {
             );
         }
     }
-    let [rows, columns] = kernel.shape();
-    assert_eq!(kernel.start(&mut |bound| bound).len(), rows * columns);
 }
 
 proptest! {
@@ -60,6 +65,28 @@ proptest! {
         kernel in 1..6_usize,
     ) {
         check(&Convolution { length, channels, filters, kernel }, rows);
+    }
+
+    #[test]
+    fn max_pool(lengths in prop::collection::vec(1..7_usize, 1..6), inputs in 1..20_usize, outputs in 1..40_usize) {
+        let dense = Dense { inputs, outputs, has_relu: true };
+        let (shapes, rows) = ([[lengths.iter().sum(), inputs], dense.shape()], lengths.len());
+        compare(&MaxPool { dense, lengths }, shapes, rows);
+    }
+
+    #[test]
+    fn attention(
+        lengths in prop::collection::vec(1..14_usize, 1..5), steps in 1..8_usize, heads in 1..5_usize,
+        head_size in 1..20_usize,
+    ) {
+        let (rows, size) = (lengths.len() * steps, heads * head_size);
+        let shapes = [[rows, size], [lengths.iter().sum(), 2 * size]];
+        compare(&Attention { lengths, steps, heads, head_size }, shapes, rows);
+    }
+
+    #[test]
+    fn nt_xent(rows in 1..70_usize, size in 2..20_usize, temperature in 0.1..1.0_f32) {
+        compare(&NtXent { size, temperature }, [[rows, size]; 2], 1);
     }
 
     #[test]

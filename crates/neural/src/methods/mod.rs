@@ -65,7 +65,7 @@ impl<'a> Workshop<'a> {
         let last = layers.last().map_or(self.inputs(), Layer::outputs);
         layers.push(Layer::linear(last, self.parts.seen.len()));
         let (stack, trainer) = (Stack(layers), &mut self.trainer);
-        let mut weights = stack.start(&mut trainer.random, &trainer.lesson.device)?;
+        let mut weights = stack.start(&mut trainer.random, trainer.venue.device)?;
         weights.iter_mut().zip(pretrained).for_each(|(fresh, pretrained)| *fresh = pretrained);
         let objective = Classification::new(&stack, &self.rows, &self.places, trainer.schedule);
         let (weights, history) = trainer.train(job, &objective, weights)?;

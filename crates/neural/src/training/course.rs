@@ -24,6 +24,8 @@ pub struct Course<'a> {
     untrained_loss: Option<f32>,
     /// The first epoch in which the loss blew up.
     blow_up: Option<usize>,
+    /// If so, every epoch counts as the best so far.
+    pub is_contest: bool,
 }
 
 impl<'a> Course<'a> {
@@ -36,6 +38,7 @@ impl<'a> Course<'a> {
             stalled: 0,
             untrained_loss: None,
             blow_up: None,
+            is_contest: false,
         }
     }
 
@@ -52,6 +55,11 @@ impl<'a> Course<'a> {
         let (loss, number) = (epoch.loss(), self.history.epochs.len() + 1);
         if !(training_loss + loss).is_finite() {
             return Err(self.diverged(number));
+        }
+        if self.is_contest {
+            self.history.kept = number;
+            self.history.epochs.push(epoch);
+            return Ok(true);
         }
         let untrained = *self.untrained_loss.get_or_insert(losses[0].max(self.history.plain_loss));
         let peak = losses.iter().copied().fold(loss, f32::max);

@@ -16,8 +16,8 @@ use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64;
 use rayon::prelude::*;
 
-use crate::Lesson;
 use crate::device::values;
+use crate::{Device, Lesson, Watcher};
 use course::Course;
 pub use schedule::{Epoch, History, Schedule};
 
@@ -37,14 +37,31 @@ pub trait Objective: Sync {
 
     /// How many rows one thread should take at a time.
     fn rows_per_task(&self) -> usize;
+
+    /// Whether its networks work against each other. Then the loss tells nothing of progress, and
+    /// the last weights are kept.
+    fn is_contest(&self) -> bool {
+        false
+    }
+}
+
+/// Where networks are trained, and who is told how it goes.
+#[derive(Clone, Copy, Debug)]
+pub struct Venue<'a> {
+    /// What runs them.
+    pub device: &'a Device,
+    /// Is told of each epoch.
+    pub watcher: &'a Watcher,
 }
 
 /// Trains any number of networks on the same rows.
 pub struct Trainer<'a> {
-    pub lesson: &'a Lesson<'a>,
+    pub venue: Venue<'a>,
     pub schedule: &'a Schedule,
     pub random: Pcg64,
     split: Split,
+    /// Of more training rows, each epoch draws this many afresh.
+    rows_per_epoch: usize,
 }
 
 impl<'a> Trainer<'a> {
@@ -54,7 +71,17 @@ impl<'a> Trainer<'a> {
         if split.test.len() < LEAST_VALIDATION_ROWS {
             split.train.append(&mut split.test);
         }
-        Self { lesson, schedule, random: Pcg64::seed_from_u64(seed), split }
+        Self::on(lesson.venue(), schedule, split, usize::MAX)
+    }
+
+    /// The test rows of `split` judge progress. It must have rows to train on.
+    pub fn on(
+        venue: Venue<'a>,
+        schedule: &'a Schedule,
+        split: Split,
+        rows_per_epoch: usize,
+    ) -> Self {
+        Self { venue, schedule, random: Pcg64::seed_from_u64(schedule.seed), split, rows_per_epoch }
     }
 
     /// Returns the weights of the epoch with the least loss.
@@ -64,15 +91,18 @@ impl<'a> Trainer<'a> {
         objective: &impl Objective,
         weights: Vec<Tensor<2>>,
     ) -> Result<(Vec<Tensor<2>>, History), Error> {
-        let mut run = Run { moments: vec![None; weights.len()], weights, steps: 0 };
+        // With the usual momentum, adversaries circle each other.
+        let momentum = if objective.is_contest() { 0.5 } else { 0.9 };
+        let mut run = Run { moments: vec![None; weights.len()], weights, steps: 0, momentum };
         let mut course = Course::new(job, self.schedule, objective.plain_loss());
+        course.is_contest = objective.is_contest();
         let mut best = run.weights.clone();
         while let Some(rate) = course.next_rate() {
             let losses = self.pass(objective, &mut run, rate)?;
             if course.record(&losses, self.validation_loss(objective, &run.weights)?)? {
                 best.clone_from(&run.weights);
             }
-            self.lesson.watcher.tell(course.step());
+            self.venue.watcher.tell(course.step());
         }
         Ok((best, course.finish()?))
     }
@@ -85,11 +115,11 @@ impl<'a> Trainer<'a> {
         rate: f64,
     ) -> Result<Vec<f32>, Error> {
         self.split.train.shuffle(&mut self.random);
-        let rows = &self.split.train;
+        let rows = &self.split.train[..self.split.train.len().min(self.rows_per_epoch)];
         let steps = rows.len().div_ceil(self.schedule.batch).max(LEAST_STEPS_PER_EPOCH);
         // All of about one size, since a last batch of a few rows would make a wild step.
         let size = rows.len().div_ceil(steps);
-        let shard_size = self.lesson.device.rows_at_once(objective.rows_per_task());
+        let shard_size = self.venue.device.rows_at_once(objective.rows_per_task());
         let shard_size = size.div_ceil(size.div_ceil(shard_size).min(MOST_SHARDS));
         let warm_up = self.schedule.warm_up.min(self.schedule.epochs * steps / 2);
         let step = |batch: &[usize]| {
@@ -120,7 +150,7 @@ impl<'a> Trainer<'a> {
         if rows.is_empty() {
             return Ok(None);
         }
-        let shards = rows.par_chunks(self.lesson.device.rows_at_once(objective.rows_per_task()));
+        let shards = rows.par_chunks(self.venue.device.rows_at_once(objective.rows_per_task()));
         let losses = shards.map(|rows| objective.loss(weights, rows, None)).collect();
         Ok(Some(values(Tensor::cat(losses, 0))?.iter().sum::<f32>() / rows.len() as f32))
     }
@@ -130,6 +160,7 @@ struct Run {
     weights: Vec<Tensor<2>>,
     moments: Vec<Option<AdamState<2>>>,
     steps: usize,
+    momentum: f32,
 }
 
 impl Run {
@@ -139,7 +170,7 @@ impl Run {
         for shard in shards {
             by_tensor.iter_mut().zip(shard).for_each(|(all, gradient)| all.extend(gradient));
         }
-        let adam = AdamConfig::new().with_epsilon(1e-8).build();
+        let adam = AdamConfig::new().with_beta_1(self.momentum).with_epsilon(1e-8).build();
         let tensors = self.weights.par_iter_mut().zip(&mut self.moments).zip(by_tensor);
         tensors.for_each(|((weights, moments), gradients)| {
             if let Some(sum) = gradients.into_iter().reduce(|sum, next| sum + next) {

@@ -31,12 +31,7 @@ impl<'a> Classification<'a> {
     ) -> Self {
         let mut sizes = vec![0.0_f64; stack.outputs()];
         places.iter().for_each(|&place| sizes[place] += 1.0);
-        let mass = |size: &f64| size.powf(1.0 - schedule.balance);
-        let total: f64 = sizes.iter().map(mass).sum();
-        let shares = || sizes.iter().map(|size| mass(size) / total);
-        let weight = |(share, size): (f64, &f64)| (share * places.len() as f64 / size) as f32;
-        let class_weights = shares().zip(&sizes).map(weight).collect();
-        let entropy = shares().map(|share| -share * share.ln()).sum::<f64>() as f32;
+        let (class_weights, entropy) = schedule.class_weights(&sizes);
         Self { stack, rows, places, dropout: schedule.dropout, class_weights, entropy }
     }
 }

@@ -62,6 +62,17 @@ impl Schedule {
         check_range("balance", self.balance, 0.0, 1.0)?;
         check_range("dropout", self.dropout, 0.0, 0.9)
     }
+
+    /// For classes of these sizes: their weights, whose mean over the rows is 1, and the
+    /// cross-entropy of the best guess that ignores the row.
+    pub(crate) fn class_weights(&self, sizes: &[f64]) -> (Vec<f32>, f32) {
+        let sizes = || sizes.iter().map(|size| size.max(1.0));
+        let mass = |size: f64| size.powf(1.0 - self.balance);
+        let (rows, total): (f64, f64) = (sizes().sum(), sizes().map(mass).sum());
+        let shares = || sizes().map(|size| mass(size) / total);
+        let weights = shares().zip(sizes()).map(|(share, size)| (share * rows / size) as f32);
+        (weights.collect(), shares().map(|share| -share * share.ln()).sum::<f64>() as f32)
+    }
 }
 
 /// How one run of the training loop went.

@@ -2,7 +2,9 @@
 
 use std::io::{self, Write};
 
-use flowsift_detect::model::{Component, Factorisation, FeatureDescription, Model, Projection};
+use flowsift_detect::model::{
+    Component, Factorisation, FeatureDescription, Fused, Model, Projection,
+};
 use flowsift_neural::Member;
 use serde_json::{Map, Value, json};
 
@@ -35,7 +37,8 @@ pub fn write(out: &mut impl Write, name: &str, model: &Model) -> io::Result<()> 
         "selection": description.selection,
         "nmf": description.factorisation.as_ref().map(factorisation),
         "pca": description.projection.as_ref().map(projection),
-        "networks": description.networks.iter().map(network).collect::<Vec<_>>(),
+        "networks": description.networks.iter().copied().map(network).collect::<Vec<_>>(),
+        "fusion": description.fused.as_ref().map(fusion),
     });
     write_line(out, &whole)
 }
@@ -45,6 +48,24 @@ fn factorisation(Factorisation { columns, components, error }: &Factorisation) -
     let components: Vec<Value> =
         components.iter().map(|it| it.iter().map(share).collect()).collect();
     json!({"columns": columns, "components": components, "error": error})
+}
+
+fn fusion(fused: &Fused<'_>) -> Value {
+    let weights: Map<_, _> =
+        fused.weights.iter().map(|(part, weight)| (part.name().into(), json!(weight))).collect();
+    let paths = fused.paths.iter().map(|(column, it)| {
+        json!({"column": column, "mediator": it.is_mediator, "direct": it.direct, "indirect": it.indirect, "total": it.total})
+    });
+    json!({
+        "weights": weights,
+        "threshold": fused.threshold,
+        "validation_rows": fused.validation_rows,
+        "neighbours": fused.needs.neighbours,
+        "recent_flows": fused.needs.flows,
+        "packets": fused.needs.packets,
+        "paths": paths.collect::<Vec<_>>(),
+        "explained": fused.explained,
+    })
 }
 
 fn network(network: &Member) -> Value {

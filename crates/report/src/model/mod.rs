@@ -1,5 +1,6 @@
 //! What a model holds, and what came of training or using it.
 
+mod fusion;
 pub mod json;
 mod stages;
 pub mod text;
@@ -58,6 +59,7 @@ pub fn trained(model: &Model) -> Vec<String> {
     [first]
         .into_iter()
         .chain(uses.map(|text| format!("It uses {text}; `flowsift inspect` shows which.")))
+        .chain(description.fused.as_ref().map(fusion::summary))
         .chain(threshold(model).map(|text| format!("The threshold is {text}.")))
         .collect()
 }

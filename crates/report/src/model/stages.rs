@@ -5,8 +5,9 @@ use std::iter::once;
 use flowsift_detect::model::{Description, Factorisation, Projection, Selection};
 use flowsift_detect::words::{count, counted, list};
 use flowsift_learn::Standing;
-use flowsift_neural::{Epoch, History, Member};
+use flowsift_neural::{Epoch, History};
 
+use super::fusion;
 use crate::grid::{aligned, short};
 
 const MOST_LOADINGS: usize = 5;
@@ -20,7 +21,7 @@ pub fn summary(description: &Description<'_>) -> Option<String> {
         let kept = count(offered.saturating_sub(left_out.len()) as u64);
         format!("{kept} of {}", counted(*offered as u64, "feature"))
     });
-    let weights = networks.iter().map(Member::weight_count).reduce(|sum, next| sum + next);
+    let weights = networks.iter().map(|it| it.weight_count()).reduce(|sum, next| sum + next);
     let amounts = [
         (factorisation.as_ref().map(|it| it.components.len()), "NMF component"),
         (projection.as_ref().map(|it| it.components.len()), "principal component"),
@@ -38,7 +39,8 @@ pub fn tables(description: &Description<'_>) -> Vec<Vec<String>> {
     tables.extend(description.selection.iter().flat_map(|it| [left_out(it), iterations(it)]));
     tables.extend(description.factorisation.iter().map(factors));
     tables.extend(description.projection.iter().flat_map(|it| [components(it), trials(it)]));
-    for network in description.networks {
+    tables.extend(description.fused.iter().flat_map(|it| [fusion::weights(it), fusion::paths(it)]));
+    for network in &description.networks {
         let (weights, layers) = (network.weight_count() as u64, network.layers().join(", "));
         tables.push(vec![format!("A network of {}: {layers}.", counted(weights, "weight"))]);
         tables.extend(network.histories().iter().map(epochs));

@@ -3,6 +3,8 @@
 mod calendar;
 mod categories;
 mod coding;
+mod graph;
+mod tracker;
 mod windows;
 mod wording;
 
@@ -17,7 +19,9 @@ use super::{Data, FeatureDescription, ModelError};
 use crate::Reason;
 pub use coding::Form;
 use coding::{Coding, Source};
-pub use windows::{WindowValues, Windows};
+pub use graph::{Edge, Past};
+pub use tracker::{Needs, Tracker};
+pub use windows::{DEGREES, WindowValues, Windows};
 use wording::Subject;
 pub use wording::Tone;
 

@@ -34,6 +34,13 @@ const FEATURES: [(&str, &str); 13] = [
 
 pub type WindowValues = [f32; FEATURES.len()];
 
+pub const NO_WINDOW: WindowValues = [f32::NAN; FEATURES.len()];
+/// The features that count a host's peers.
+pub const DEGREES: [&str; 2] = [FEATURES[10].0, FEATURES[12].0];
+
+/// A host's flows and peers as a client, the same as a server, and its degree centrality.
+pub type HostValues = [f32; 5];
+
 pub fn phrase(name: &str) -> Option<&'static str> {
     FEATURES.iter().find(|(known, _)| *known == name).map(|(_, phrase)| *phrase)
 }
@@ -65,19 +72,6 @@ struct Tally {
 }
 
 impl Windows {
-    /// The windows of rows in any order. `None` if no row is a flow with a time.
-    pub fn of_all(flows: &[Option<Flow>]) -> Option<Frame> {
-        let timed = |(row, flow): (usize, &Option<Flow>)| Some((flow.as_ref()?.timed_end()?, row));
-        let mut order: Vec<_> = flows.iter().enumerate().filter_map(timed).collect();
-        order.sort_unstable();
-        let (mut windows, mut values) =
-            (Self::default(), vec![[f32::NAN; FEATURES.len()]; flows.len()]);
-        for &(_, row) in &order {
-            flows[row].iter().for_each(|flow| values[row] = windows.observe(flow));
-        }
-        (!order.is_empty() || flows.is_empty()).then(|| Self::frame(&values))
-    }
-
     pub fn frame(rows: &[WindowValues]) -> Frame {
         let column = |(index, (name, _)): (usize, &(&str, &str))| {
             ((*name).to_owned(), Series::Numbers(rows.iter().map(|row| row[index]).collect()))
@@ -119,6 +113,25 @@ impl Windows {
             client.members as f32,
             server.flows as f32,
             server.members as f32,
+        ]
+    }
+
+    /// Of a flow's `values`: the pair's flows, ports and mean sizes.
+    pub(super) fn of_pair(values: &WindowValues) -> [f32; 4] {
+        [0, 8, 2, 3].map(|at| values[at])
+    }
+
+    pub(super) fn of_host(&self, host: Address) -> HostValues {
+        let [client, server] =
+            [&self.clients, &self.servers].map(|it| it.get(&host).copied().unwrap_or_default());
+        let degree = (client.members + server.members) as f32;
+        let centrality = degree / (self.clients.len() + self.servers.len()).max(1) as f32;
+        [
+            client.flows as f32,
+            client.members as f32,
+            server.flows as f32,
+            server.members as f32,
+            centrality,
         ]
     }
 

@@ -111,7 +111,10 @@ impl<'a> Subject<'a> {
         };
         let (feature, value, usual) =
             (self.feature.to_owned().into(), value.into(), usual.map(f64::from));
-        (Reason { feature, value, usual, category, contribution: 0.0, text }, is_usual)
+        (
+            Reason { feature, value, usual, category, contribution: 0.0, effects: None, text },
+            is_usual,
+        )
     }
 }
 

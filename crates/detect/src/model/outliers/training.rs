@@ -99,7 +99,7 @@ impl Model {
         if rows.is_empty() {
             return Err(ModelError::NoRows);
         }
-        let data = &Data { windows: data.windows.filter(|_| recipe.uses_windows()), ..*data };
+        let data = &Data { windows: data.windows.filter(|_| recipe.needs().windows), ..*data };
         let encoder = Encoder::fit(data, rows, rows, Form::Codes)?.of_flows(reading.is_of_flows);
         let (scaling, detector) = params.fit_scaled(&encoder, data, rows, scale)?;
         let most_rows = fields(&params).get("max_rows").and_then(|most| most.as_u64());
