@@ -4,21 +4,16 @@ Patil et al. (2024) test on the first 5,000 to 25,000 rows of KDDTrain+_20Percen
 the first rows of KDDTrain+. Under their protocol we train on the rest of KDDTrain+.
 """
 
-import functools
 import gzip
 import json
 import statistics
-import tempfile
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
-from runner import Entry, Runner, spread, table
+from runner import MOST_SLOW_SEEDS, Entry, Runner, estimate, scratch, spread, table
 
 FOLDER = "ids/nsl-kdd"
 TRAIN, TEST, FIFTH = "KDDTrain+", "KDDTest+", "KDDTrain+_20Percent"
 REST = "rest"
-# Each takes about half a minute.
-MOST_SEEDS = 3
 FOLDS = 5
 SIZES = [5000, 10_000, 15_000, 20_000, 25_000]
 ATTACKS = ["dos", "probe", "r2l"]
@@ -58,11 +53,6 @@ ABLATION = {
 }
 
 
-@functools.cache
-def scratch() -> tempfile.TemporaryDirectory[str]:
-    return tempfile.TemporaryDirectory()
-
-
 def lines(runner: Runner, name: str) -> list[str]:
     if name != REST:
         return (
@@ -77,7 +67,7 @@ def lines(runner: Runner, name: str) -> list[str]:
 
 
 def rows_file(runner: Runner, name: str, most: int | None = None) -> str:
-    path = Path(scratch().name) / f"{name}-{most}.txt"
+    path = scratch() / f"{name}-{most}.txt"
     if not path.exists():
         path.write_text("\n".join(lines(runner, name)[:most]) + "\n", encoding="utf-8")
     return str(path)
@@ -86,8 +76,8 @@ def rows_file(runner: Runner, name: str, most: int | None = None) -> str:
 def models(runner: Runner, method: str, training: str) -> list[str]:
     """One for each seed, trained when it is first asked for."""
     paths = []
-    for seed in range(min(runner.seeds, MOST_SEEDS)):
-        path = Path(scratch().name) / f"{method.replace(':', ' ')} {training} {seed}.model"
+    for seed in range(min(runner.seeds, MOST_SLOW_SEEDS)):
+        path = scratch() / f"{method.replace(':', ' ')} {training} {seed}.model"
         if not path.exists():
             options = ["--method", method, "--seed", str(seed), "-o", str(path)]
             runner.run("train", rows_file(runner, training), *options)
@@ -111,8 +101,7 @@ def over_seeds(entries: Sequence[Entry], key: str, digits: int = 1) -> str:
     values = [
         (of_class(it, key)["recall"] if key in ATTACKS else it[key]["mean"]) for it in entries
     ]
-    deviation = statistics.stdev(values) if len(values) > 1 else 0
-    return spread({"mean": statistics.mean(values), "deviation": deviation}, digits=digits)
+    return spread(estimate(values), digits=digits)
 
 
 def found(entries: Sequence[Entry], name: str) -> str:

@@ -13,6 +13,8 @@ from pathlib import Path
 
 import mtofns_results
 import outlier_results
+import rate_rad_probes
+import rate_rad_results
 from runner import Entry, Runner, spread, table
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -198,6 +200,8 @@ TABLES: dict[str, Callable[[Runner], list[str]]] = {
     "budgets": budgets,
     "random-and-later": random_and_later,
     **mtofns_results.TABLES,
+    **rate_rad_results.TABLES,
+    **rate_rad_probes.TABLES,
     **outlier_results.TABLES,
 }
 

@@ -1,13 +1,19 @@
 """Runs flowsift for the tables of docs/results.md, and formats its figures."""
 
+import functools
 import json
+import statistics
 import subprocess
+import tempfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 Entry = dict[str, Any]
+
+# For methods that take up to half a minute.
+MOST_SLOW_SEEDS = 3
 
 
 @dataclass
@@ -29,6 +35,21 @@ class Runner:
         options = ["--methods", ",".join(methods), "--seeds", str(self.seeds), "--format", "json"]
         result = json.loads(self.run("compare", *arguments, *options))
         return [*result["methods"], *result["shortcuts"]]
+
+
+@functools.cache
+def scratch_folder() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory()
+
+
+def scratch() -> Path:
+    return Path(scratch_folder().name)
+
+
+def estimate(values: Sequence[float]) -> Entry:
+    numbers = [float(value) for value in values]
+    deviation = statistics.stdev(numbers) if len(numbers) > 1 else 0
+    return {"mean": statistics.mean(numbers), "deviation": deviation}
 
 
 def spread(estimate: Entry | None, scale: float = 100, digits: int = 1) -> str:

@@ -80,6 +80,12 @@ impl Model {
         Ok(Judgements { rows: chunks.into_iter().flat_map(|(judged, _)| judged).collect(), shares })
     }
 
+    /// Fails if any row lacks what it takes to judge it.
+    pub fn check_data(&self, data: &Data<'_>) -> Result<(), ModelError> {
+        self.encoder.bind(data)?;
+        self.rate_rad().map_or(Ok(()), |it| it.surroundings(data, &data.all_rows()).map(drop))
+    }
+
     /// From a detector's `scores` for these `rows`.
     pub(super) fn judge_outliers(
         &self,
@@ -143,7 +149,7 @@ impl Model {
         work: impl Fn(&Bound<'_>, usize, &Matrix) -> Result<T, ModelError> + Sync,
     ) -> Result<Vec<T>, ModelError> {
         let bound = self.encoder.bind(data)?;
-        self.rate_rad().map(|it| it.surroundings(data, rows)).transpose()?;
+
         let size = (CELLS_PER_CHUNK / self.encoder.width()).clamp(64, 8192);
         let chunks = rows.par_chunks(size).enumerate();
         chunks.map(|(index, rows)| work(&bound, index * size, &bound.encode(rows)?)).collect()

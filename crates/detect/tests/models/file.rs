@@ -14,7 +14,7 @@ const HEADER: usize = 60;
 /// Small ones, with every part that a model can have.
 fn samples() -> impl Iterator<Item = Model> {
     recipes().map(|mut recipe| {
-        for size in ["trees", "hidden", "filters", "embedding"] {
+        for size in ["trees", "hidden", "filters", "embedding", "head_size"] {
             let _ = recipe.set(size, "8");
         }
         recipe.false_alarms = Some(0.1);

@@ -4,5 +4,7 @@ mod auto;
 mod conformance;
 mod detectors;
 mod file;
+mod rate_rad;
 mod reduction;
 mod rows;
+mod traffic;

@@ -130,7 +130,7 @@ pub fn predict(
     let account = dataset.take_account();
     let (data, examples) = (dataset.data(), &dataset.examples);
     // Before anything is written.
-    model.judge(&data, &[])?;
+    model.check_data(&data)?;
     let identifiers = examples.identifiers.columns().iter();
     let identifiers =
         identifiers.map(|(name, series)| (identifier_heading(name), series)).collect();

@@ -113,7 +113,7 @@ fn a_test_file_gives_what_train_and_eval_give() {
     }
     assert_eq!(
         folder.json("compare old.csv --methods all --seeds 1")["methods"].as_array().unwrap().len(),
-        13
+        14
     );
 }
 

@@ -17,6 +17,7 @@ mod networks;
 mod outputs;
 mod payments;
 mod program;
+mod rate_rad;
 mod row_rules;
 mod scanning;
 mod traffic_models;

@@ -3,12 +3,12 @@
 use serde::{Deserialize, Serialize};
 
 use super::lbfgs::{Limits, minimise};
-use crate::error::{deserialize_checked, require};
+use crate::error::{check_columns, check_range, deserialize_checked, require};
 use crate::{Error, Matrix};
 
 const LIMITS: Limits = Limits { iterations: 200, tolerance: 1e-4 };
-/// Against a sum of log losses: what it costs to move a weight from an even share by a factor of e.
-const STIFFNESS: f64 = 1.0;
+/// Against a sum of log losses: what it costs to move a weight from its leaning by a factor of e.
+const STIFFNESS: f64 = 2.0;
 /// No term counts for more, in log-odds.
 const FARTHEST: f32 = 30.0;
 /// Thresholds are tried in steps of this, to both sides of even odds.
@@ -18,7 +18,7 @@ const THRESHOLD_STEPS: i32 = 160;
 const BLUR: f64 = 0.4;
 
 /// A sum of log-odds with positive weights. They are those of a logistic regression that leans to
-/// equal weights, and the threshold is where the F1 is highest.
+/// given shares, and the threshold is where the F1 is highest.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(transparent)]
 pub struct Fusion(Parts);
@@ -30,14 +30,21 @@ struct Parts {
 }
 
 impl Fusion {
-    /// `terms` has a column for each score, on rows that none of them was trained on.
-    pub fn fit(terms: &Matrix, are_positive: &[bool]) -> Result<Self, Error> {
+    /// `terms` has a column for each score, on rows that none of them was trained on. Where the
+    /// rows say little, the weights stay in proportion to the `leanings`.
+    pub fn fit(terms: &Matrix, are_positive: &[bool], leanings: &[f64]) -> Result<Self, Error> {
         if terms.rows() != are_positive.len() {
             return Err(Error::BadLabels("each row needs exactly one class"));
         }
-        let count = terms.columns();
+        let (count, whole) = (terms.columns(), leanings.iter().sum::<f64>());
+        check_columns(leanings.len(), count)?;
+        leanings.iter().try_for_each(|&leaning| check_range("leaning", leaning, 1e-3, 1e3))?;
         let weights = |point: &[f64]| -> Vec<f64> {
-            point[..count].iter().map(|log| log.exp() / count as f64).collect()
+            point[..count]
+                .iter()
+                .zip(leanings)
+                .map(|(log, leaning)| log.exp() * leaning / whole)
+                .collect()
         };
         let sum = |point: &[f64], weights: &[f64], row: &[f32]| {
             let terms = row.iter().zip(weights).map(|(&it, weight)| f64::from(tamed(it)) * weight);

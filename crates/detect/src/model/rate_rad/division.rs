@@ -7,7 +7,7 @@ use super::RateRadParams;
 use crate::model::Data;
 
 /// Flows that are close in time share their past, so each class is held back in whole stretches.
-const STRETCHES: f64 = 10.0;
+const STRETCHES: f64 = 3.0;
 /// With fewer normal rows or attacks than this, the training rows are the validation rows too.
 const LEAST_VALIDATION_ROWS: usize = 5;
 
@@ -84,7 +84,7 @@ mod tests {
         assert_eq!((train.len() + test.len(), train.last()), (9001, Some(&9000)));
         let attacks: Vec<_> = test.iter().filter(|&&row| classes[row] == 1).collect();
         assert!((995..=1005).contains(&test.len()) && (95..=105).contains(&attacks.len()));
-        assert_eq!(attacks.chunk_by(|one, next| **one + 10 == **next).count(), 10);
+        assert_eq!(attacks.chunk_by(|one, next| **one + 10 == **next).count(), 3);
     }
 
     #[test]

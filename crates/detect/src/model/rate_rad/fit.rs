@@ -98,10 +98,19 @@ impl Course<'_> {
 
         let step = Step { job: "boosted trees", unit: "set", done: 0, most: 2, loss: None };
         self.lesson.watcher.tell(step);
-        let trees = params.boost.then(|| self.trees(&embedders, &view)).transpose()?;
+        let trees = params
+            .boost
+            .then(|| self.trees(&view, self.made_anomalies(&embedders)?))
+            .transpose()?;
         if let Some(trees) = &trees {
             parts.push(Part::Boost);
             terms.push(trees.log_odds(&view, 1)?);
+        }
+        let is_plain = params.boost && params.raw_features && params.plain;
+        let plain_trees = is_plain.then(|| self.trees(rows, None)).transpose()?;
+        if let Some(trees) = &plain_trees {
+            parts.push(Part::Plain);
+            terms.push(trees.log_odds(rows, 1)?);
         }
         if terms.is_empty() {
             return Err(NO_PARTS);
@@ -119,8 +128,9 @@ impl Course<'_> {
         let scaled = embedders.scaled(rows)?;
         let paths = params.sem.then(|| self.paths(&scaled, &parts, &terms)).transpose()?;
         terms.extend(paths.as_ref().map(|paths| paths.predict(&scaled)).transpose()?);
+        parts.extend(params.sem.then_some(Part::Sem));
         Ok(Scorer {
-            fusion: self.fusion(&Matrix::beside(&terms.iter().collect::<Vec<_>>())?)?,
+            fusion: self.fusion(&Matrix::beside(&terms.iter().collect::<Vec<_>>())?, &parts)?,
             validation_rows: self.split.test.len(),
             usual: self
                 .columns
@@ -128,6 +138,7 @@ impl Course<'_> {
             widths: self.lesson.widths.to_vec(),
             embedders,
             trees,
+            plain_trees,
             paths,
             namer,
         })
@@ -177,15 +188,16 @@ impl Course<'_> {
         Ok(embedders)
     }
 
-    fn trees(&self, embedders: &Embedders, view: &Matrix) -> Result<Boost, Error> {
+    /// `made` are further attacks, with the same columns.
+    fn trees(&self, view: &Matrix, made: Option<Matrix>) -> Result<Boost, Error> {
         let mut values = view.select(&self.split.train).into_values();
         let mut classes: Vec<u32> =
             self.split.train.iter().map(|&it| self.are_attacks[it].into()).collect();
         let mut weights = vec![1.0; classes.len()];
-        if let Some(made) = self.made_anomalies(embedders)? {
+        if let Some(made) = made {
             let real = f64::from(classes.iter().sum::<u32>());
             let weight = (self.params.synthetic * real / made.rows() as f64) as f32;
-            values.extend_from_slice(embedders.view(&embedders.embed(&made)?)?.values());
+            values.extend_from_slice(made.values());
             classes.extend(vec![1; made.rows()]);
             weights.extend(vec![weight; made.rows()]);
         }
@@ -193,7 +205,7 @@ impl Course<'_> {
         self.params.boosting().fit_weighted(&Labelled::new(&rows, &classes, 2)?, &weights)
     }
 
-    /// Cases with the columns that the generator makes of normal rows, in the surroundings of real
+    /// The trees' view of what the generator makes of normal rows, in the surroundings of real
     /// attacks. Those that the discriminators still take for normal are left out.
     fn made_anomalies(&self, embedders: &Embedders) -> Result<Option<Matrix>, Error> {
         let Some(gan) = embedders.gan.as_ref().filter(|_| self.params.synthetic > 0.0) else {
@@ -215,26 +227,29 @@ impl Course<'_> {
                 cases.extend(row.iter().chain(&attack[row.len()..]));
             }
         }
-        (!cases.is_empty()).then(|| Matrix::new(attacks.columns(), cases)).transpose()
+        let cases = Matrix::new(attacks.columns(), cases)?;
+        (cases.rows() > 0).then(|| embedders.view(&embedders.embed(&cases)?)).transpose()
     }
 
     /// Of the weighted score of the trees and the LSTM; without those, of all other parts.
     fn paths(&self, scaled: &Matrix, parts: &[Part], terms: &[Matrix]) -> Result<PathModel, Error> {
-        let is_main = |part: &Part| matches!(part, Part::Boost | Part::Lstm);
+        let is_main = |part: &Part| matches!(part, Part::Boost | Part::Plain | Part::Lstm);
         let has_main = parts.iter().any(is_main);
-        let chosen = terms.iter().zip(parts).filter(|it| is_main(it.1) || !has_main).map(|it| it.0);
-        let terms = Matrix::beside(&chosen.collect::<Vec<_>>())?;
-        let (mean, train) = (self.fusion(&terms)?, &self.split.train);
+        let (terms, parts): (Vec<_>, Vec<Part>) =
+            terms.iter().zip(parts).filter(|it| is_main(it.1) || !has_main).unzip();
+        let terms = Matrix::beside(&terms)?;
+        let (mean, train) = (self.fusion(&terms, &parts)?, &self.split.train);
         let total: f32 = mean.weights().iter().sum();
         let outcome = |&row: &usize| mean.weighted(terms.row(row)).sum::<f32>() / total;
         let outcomes: Vec<f32> = train.iter().map(outcome).collect();
         PathModel::fit(&scaled.select(train), &self.columns.degrees(), &outcomes)
     }
 
-    fn fusion(&self, terms: &Matrix) -> Result<Fusion, Error> {
+    fn fusion(&self, terms: &Matrix, parts: &[Part]) -> Result<Fusion, Error> {
         let Split { train, test } = &self.split;
         let rows = if test.is_empty() { train } else { test };
         let are_attacks: Vec<bool> = rows.iter().map(|&row| self.are_attacks[row]).collect();
-        Fusion::fit(&terms.select(rows), &are_attacks)
+        let leanings: Vec<f64> = parts.iter().map(|part| part.leaning()).collect();
+        Fusion::fit(&terms.select(rows), &are_attacks, &leanings)
     }
 }

@@ -2,7 +2,7 @@
 //! Anomaly Detection in Network Traffic by Integrating Relational, Adversarial, and Temporal
 //! Embedding", Communications on Applied Nonlinear Analysis 32(10s), 2025.
 //!
-//! Up to seven parts each give the log-odds that a row is an attack, and a weighted sum joins them.
+//! Up to eight parts each give the log-odds that a row is an attack, and a weighted sum joins them.
 
 mod blame;
 mod columns;
@@ -34,13 +34,24 @@ pub enum Part {
     Lstm,
     Gan,
     Boost,
+    Plain,
     Sem,
 }
 
 impl Part {
     /// That of its switch.
     pub fn name(self) -> &'static str {
-        ["graph", "temporal", "contrast", "lstm", "gan", "boost", "sem"][self as usize]
+        ["graph", "temporal", "contrast", "lstm", "gan", "boost", "plain", "sem"][self as usize]
+    }
+
+    /// What it weighs against the others before any validation row is seen. A few hundred of those
+    /// cannot tell, and trees hold up best on later traffic.
+    fn leaning(self) -> f64 {
+        match self {
+            Self::Plain => 10.0,
+            Self::Boost | Self::Lstm => 3.0,
+            _ => 1.0,
+        }
     }
 
     pub fn about(self) -> &'static str {
@@ -50,7 +61,8 @@ impl Part {
             Self::Contrast => "SimCLR's embedding of the row",
             Self::Lstm => "an LSTM over the embeddings",
             Self::Gan => "CycleGAN's discriminators",
-            Self::Boost => "boosted trees",
+            Self::Boost => "boosted trees over the embeddings",
+            Self::Plain => "boosted trees over the row's columns alone",
             Self::Sem => "the path model",
         }
     }
@@ -69,6 +81,7 @@ pub struct RateRad {
 struct Scorer {
     embedders: Embedders,
     trees: Option<Boost>,
+    plain_trees: Option<Boost>,
     paths: Option<PathModel>,
     fusion: Fusion,
     /// How many rows the fusion was fitted on, if they were not trained on.
@@ -85,6 +98,7 @@ impl Scorer {
     fn parts(&self) -> Vec<Part> {
         let mut parts = self.embedders.parts();
         parts.extend(self.trees.as_ref().map(|_| Part::Boost));
+        parts.extend(self.plain_trees.as_ref().map(|_| Part::Plain));
         parts.extend(self.paths.as_ref().map(|_| Part::Sem));
         parts
     }
@@ -93,6 +107,9 @@ impl Scorer {
     fn terms(&self, embedded: &Embedded) -> Result<(Matrix, Matrix), Error> {
         let (mut terms, view) = (self.embedders.scores(embedded)?, self.embedders.view(embedded)?);
         terms.extend(self.trees.as_ref().map(|it| it.log_odds(&view, 1)).transpose()?);
+        terms.extend(
+            self.plain_trees.as_ref().map(|it| it.log_odds(&embedded.columns, 1)).transpose()?,
+        );
         terms.extend(self.paths.as_ref().map(|it| it.predict(&embedded.scaled)).transpose()?);
         Ok((Matrix::beside(&terms.iter().collect::<Vec<_>>())?, view))
     }

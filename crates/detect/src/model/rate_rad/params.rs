@@ -40,10 +40,14 @@ pub struct RateRadParams {
     pub trees: usize,
     pub depth: usize,
     pub tree_rate: f64,
+
     /// How many principal components of each embedding the trees see.
     pub components: usize,
     /// Whether they see the row's own columns too.
     pub raw_features: bool,
+    /// With those, a second set of trees sees them and nothing else. The first leans too much on
+    /// embeddings that have already fitted the training rows.
+    pub plain: bool,
 
     pub lstm: bool,
     pub hidden: usize,
@@ -81,8 +85,10 @@ impl Default for RateRadParams {
             trees: 500,
             depth: 6,
             tree_rate: 0.1,
+
             components: 8,
             raw_features: true,
+            plain: true,
             lstm: true,
             hidden: 64,
             steps: 10,
