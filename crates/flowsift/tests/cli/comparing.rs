@@ -203,3 +203,28 @@ fn impossible_comparisons_are_refused() {
         folder.refuses(command, cause);
     }
 }
+
+#[test]
+fn rows_that_are_no_flows_are_split_on_the_flows_clock() {
+    // As in the Westermo data: the dates are an hour ahead of the epoch times.
+    let line = |row: u64| {
+        let (hosts, time) =
+            (if row % 5 == 0 { "," } else { "10.0.0.1,10.0.0.2" }, 1_678_440_000 + row);
+        let date = format!("2023-03-10 10:{}:{:02}", 20 + row / 60, row % 60);
+        format!("{hosts},{date},{time},{time},{row},1,{}\n", row % 2)
+    };
+    let header = "sAddress,rAddress,startDate,start,end,sPackets,rPackets,NST_B_Label\n";
+    let folder = Folder::new();
+    folder.write(
+        "flows.csv",
+        [header.into()].into_iter().chain((0..200).map(line)).collect::<String>(),
+    );
+    folder
+        .line("compare flows.csv --methods logistic --split time --seeds 1 --export .")
+        .succeeded();
+    let splits = folder.read("splits.csv");
+    let tested = splits.lines().filter(|line| line.contains(",test,"));
+    let rows: Vec<u64> =
+        tested.map(|line| line.split(',').nth(3).unwrap().parse().unwrap()).collect();
+    assert_eq!(rows, (161..=200).collect::<Vec<_>>());
+}

@@ -224,9 +224,16 @@ fn times(
     if named.is_some() || flows.is_empty() {
         return Ok(written);
     }
-    // A row that is no flow, such as one of ARP, still has a time.
+    // A row that is no flow, such as one of ARP, still has a time. It may be of another zone than
+    // the flows' are, so it is moved by what usually lies between the two.
     written.resize(flows.len(), None);
-    Ok(traffic::times(flows).into_iter().zip(written).map(|(end, other)| end.or(other)).collect())
+    let ends = traffic::times(flows);
+    let lead = |(end, other): (&Option<i64>, &Option<i64>)| (*end)?.checked_sub((*other)?);
+    let mut leads: Vec<i64> = ends.iter().zip(&written).filter_map(lead).collect();
+    leads.sort_unstable();
+    let lead = leads.get(leads.len() / 2).copied().unwrap_or(0);
+    let moved = |other: Option<i64>| other?.checked_add(lead);
+    Ok(ends.into_iter().zip(written).map(|(end, other)| end.or(moved(other))).collect())
 }
 
 fn order(table: &Table, name: &str) -> Result<Vec<Option<i64>>, Problem> {
