@@ -67,7 +67,7 @@ pub fn write_csv(
     scan: &RowScan,
     shown: Severity,
 ) -> Result<(), WriteError> {
-    let headings = scan.identifiers.iter().map(|name| identifier_heading(name)).collect();
+    let headings = scan.identifiers.iter().map(|name| identifier_heading(name, [])).collect();
     let mut writer = Writer::new(out, Format::Csv, Lines { headings }, &None)?;
     writer.write(&listed(scan, shown).cloned().map(Some).collect::<Vec<_>>())?;
     writer.finish().map(drop)

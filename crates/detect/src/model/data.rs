@@ -5,7 +5,7 @@ use flowsift_table::{Breach, Frame};
 
 use super::Past;
 
-/// Each list but the last has an item for each row of `features`, or is empty.
+/// Each list but the last two has an item for each row of `features`, or is empty.
 #[derive(Clone, Copy)]
 pub struct Data<'a> {
     pub features: &'a Frame,
@@ -14,6 +14,8 @@ pub struct Data<'a> {
     pub pasts: &'a [Past],
     pub flows: &'a [Option<Flow>],
     pub ports: &'a [Option<u16>],
+    /// Columns of the flow record that nothing is to be learned from, windows and graphs included.
+    pub ignored_fields: &'a [String],
     /// The plain rules that fired, in order of their rows.
     pub breaches: &'a [Breach],
 }
@@ -21,11 +23,24 @@ pub struct Data<'a> {
 impl<'a> Data<'a> {
     /// Features alone.
     pub fn of(features: &'a Frame) -> Self {
-        Self { features, windows: None, pasts: &[], flows: &[], ports: &[], breaches: &[] }
+        Self {
+            features,
+            windows: None,
+            pasts: &[],
+            flows: &[],
+            ports: &[],
+            ignored_fields: &[],
+            breaches: &[],
+        }
     }
 
     pub fn all_rows(&self) -> Vec<usize> {
         (0..self.features.rows()).collect()
+    }
+
+    /// Whether `name` ends with that of an ignored field. Payload bytes may stand in for bytes.
+    pub(super) fn ignores(&self, name: &str) -> bool {
+        self.ignored_fields.iter().any(|field| name.ends_with(field.trim_start_matches("payload_")))
     }
 
     pub(super) fn breaches_of(&self, row: usize) -> &'a [Breach] {

@@ -50,7 +50,9 @@ pub enum ModelError {
         capture itself, or train with --set packets=0"
     )]
     NeedsPackets,
-    #[error("the model has no embeddings; those of --method rate-rad do")]
+    #[error(
+        "the model has no embeddings; they take --method rate-rad, two classes, and its graph, temporal or contrast part"
+    )]
     NoEmbeddings,
 }
 

@@ -47,8 +47,12 @@ pub struct Scored {
 
 impl Scored {
     pub fn new(method: &str, model: &Model, fold: &Fold, judgements: Vec<Judgement>) -> Self {
-        let fold =
-            Fold { train: Vec::new(), name: fold.name.clone(), test: fold.test.clone(), ..*fold };
+        let fold = Fold {
+            name: fold.name.clone(),
+            seed: fold.seed,
+            test: fold.test.clone(),
+            ..Fold::default()
+        };
         Self { method: method.into(), classes: model.classes().clone(), fold, judgements }
     }
 }

@@ -1,5 +1,7 @@
 //! Which rows to train on, and which to test on.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use flowsift_ingest::{Examples, Labels};
 use flowsift_learn::splits;
 
@@ -65,6 +67,8 @@ pub struct Fold {
     pub seed: u64,
     pub train: Vec<usize>,
     pub test: Vec<usize>,
+    /// Rows without a label that belong with the training rows.
+    pub unlabelled: Vec<usize>,
 }
 
 pub fn labelled(labels: &Labels) -> Vec<usize> {
@@ -163,8 +167,11 @@ impl Protocol {
                 let name = families.get(place).cloned().or(number).unwrap_or_default();
                 let [train, test] =
                     [&part.train, &part.test].map(|side| side.iter().map(|&at| rows[at]).collect());
-                folds.push(Fold { name, seed, train, test });
+                folds.push(Fold { name, seed, train, test, unlabelled: Vec::new() });
             }
+        }
+        for fold in &mut folds {
+            fold.unlabelled = self.unlabelled(fold, examples, labels);
         }
         match folds.iter().find(|fold| fold.train.is_empty() || fold.test.is_empty()) {
             Some(fold) => {
@@ -172,6 +179,24 @@ impl Protocol {
             }
             None if folds.is_empty() => Err(SplitError::Empty("test")),
             None => Ok(folds),
+        }
+    }
+
+    /// None is later than the training rows, or of a group that is tested on.
+    fn unlabelled(&self, fold: &Fold, examples: &Examples, labels: &Labels) -> Vec<usize> {
+        let rows = (0..labels.rows.len()).filter(|&row| labels.rows[row].is_none());
+        match self.split {
+            Split::Time(_) => {
+                let time = |row: usize| examples.times.get(row).copied().flatten();
+                let last = fold.train.iter().map(|&row| time(row)).max().flatten();
+                rows.filter(|&row| time(row).is_some() && time(row) <= last).collect()
+            }
+            Split::Group(_) => {
+                let tested: BTreeSet<_> =
+                    fold.test.iter().map(|&row| examples.groups.code(row)).collect();
+                rows.filter(|&row| !tested.contains(&examples.groups.code(row))).collect()
+            }
+            _ => rows.collect(),
         }
     }
 }
@@ -182,7 +207,7 @@ fn families(
     classes: &[u32],
     cautions: &mut Vec<Caution>,
 ) -> Result<Vec<String>, SplitError> {
-    let mut sizes = std::collections::BTreeMap::<&String, usize>::new();
+    let mut sizes = BTreeMap::<&String, usize>::new();
     for &class in classes.iter().filter(|&&class| class > 0) {
         *sizes.entry(&labels.families[class as usize]).or_default() += 1;
     }

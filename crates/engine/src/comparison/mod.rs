@@ -66,7 +66,7 @@ pub fn evaluate(
     let is_binary =
         trial.is_binary || classes.is_binary || classes.has_benign && classes.names.len() == 1;
     let scheme = Scheme::new(labels, &classes.names, classes.has_benign, is_binary);
-    account.cautions.extend(dataset.label_cautions());
+    account.cautions.extend(dataset.label_cautions(false));
     let fold = Fold { test: folds::labelled(labels), ..Fold::default() };
     let mut bench = Bench::new(&dataset, labels, scheme, trial);
     bench.test(model.method(), model, &fold, None)?;
@@ -86,7 +86,7 @@ pub fn compare(
     trial: &Trial,
     progress: impl Fn(&str, usize, usize),
 ) -> Result<Comparison, Error> {
-    let mut methods = methods.to_vec();
+    let (asked, mut methods) = (methods, methods.to_vec());
     let mut drops_windows = false;
     // A detector names no class.
     let has_detector = methods.iter().any(|(_, recipe)| recipe.is_detector());
@@ -122,7 +122,8 @@ pub fn compare(
     let tested = test.as_ref().unwrap_or(&training);
     let test_labels = labels_of(tested, test_name.unwrap_or(name))?;
 
-    account.cautions.extend(training.label_cautions());
+    let uses_unlabelled = methods.iter().any(|(_, recipe)| recipe.uses_unlabelled());
+    account.cautions.extend(training.label_cautions(uses_unlabelled));
     let has_times =
         training.examples.flows.iter().flatten().any(|flow| flow.source.timing.has_start());
     account.cautions.extend((drops_windows && has_times).then_some(Caution::WindowsLeftOut));
@@ -139,7 +140,9 @@ pub fn compare(
         for (place, (name, recipe)) in methods.iter().enumerate() {
             progress(name, done * methods.len() + place, folds.len() * methods.len());
             let (model, seconds) = fit(recipe, &training, fold, &reading)?;
-            bench.cautions.extend(Caution::about_parts(recipe, &model));
+            // Where only the split took its windows, that has been said.
+            let meant = if has_times { recipe } else { &asked[place].1 };
+            bench.cautions.extend(Caution::about_parts(meant, &model));
             bench.test(name, &model, fold, Some(seconds))?;
             // Only a classifier knows what the shortcuts would answer.
             last = last.filter(|_| model.is_detector()).or(Some(model));
@@ -159,12 +162,13 @@ fn fit(
 ) -> Result<(Model, f64), Error> {
     let mut recipe = recipe.clone();
     recipe.seed = fold.seed;
+    let unlabelled = if recipe.uses_unlabelled() { &fold.unlabelled[..] } else { &[] };
     let start = Instant::now();
     let model = Model::train(
         &recipe,
         &training.data(),
         training.truth().as_ref(),
-        &fold.train,
+        &[&fold.train, unlabelled].concat(),
         reading.clone(),
     )?;
     Ok((model, start.elapsed().as_secs_f64()))

@@ -142,7 +142,7 @@ impl fmt::Display for Caution {
             }
             Self::ForContrast { rows } => write!(
                 f,
-                "only the contrastive part learns from the {} without a label (--benign '' takes empty cells as benign)",
+                "only rate-rad's contrastive part learns from the {} without a label (--benign '' takes empty cells as benign)",
                 counted(*rows, "row")
             ),
             Self::IdleParts(parts) => write!(
@@ -151,7 +151,7 @@ impl fmt::Display for Caution {
             ),
             Self::NoValidation => write!(
                 f,
-                "too few normal rows or attacks could be held back, so the parts' weights and the threshold were fitted on the training rows"
+                "under 5 normal rows or attacks are validation rows, so the parts' weights and the threshold were fitted on the training rows"
             ),
             Self::FewPackets { listed, wanted } => write!(
                 f,
@@ -234,7 +234,7 @@ impl fmt::Display for Caution {
             }
             Self::WindowsLeftOut => write!(
                 f,
-                "host windows and graphs are not used, since rows that share one would be on both sides of this split (--set windows=true uses them)"
+                "host windows, graphs and sequences of flows are not used, since rows that share one would be on both sides of this split (--set windows=true uses them)"
             ),
             Self::NoFlows { rows } => write!(
                 f,

@@ -144,13 +144,14 @@ impl Dataset {
     }
 
     pub(crate) fn data(&self) -> Data<'_> {
-        let Examples { features, flows, ports, breaches, .. } = &self.examples;
+        let Examples { features, flows, ports, ignored_fields, breaches, .. } = &self.examples;
         Data {
             features,
             windows: self.windows.as_ref(),
             pasts: &self.pasts,
             flows,
             ports,
+            ignored_fields,
             breaches,
         }
     }
@@ -203,8 +204,8 @@ impl Dataset {
         }
     }
 
-    /// Rows without a label, and columns that give it away.
-    pub(crate) fn label_cautions(&self) -> Vec<Caution> {
+    /// Rows without a label, which some method may still use, and columns that give it away.
+    pub(crate) fn label_cautions(&self, uses_unlabelled: bool) -> Vec<Caution> {
         let Some(truth) = self.truth() else { return Vec::new() };
         let rows = truth.rows.iter().filter(|class| class.is_none()).count() as u64;
         let mut found = giveaways(&self.examples.features, &truth);
@@ -213,7 +214,10 @@ impl Dataset {
             alias.into_iter().for_each(|(_, alias)| giveaway.column = alias.clone());
         }
         let cautions = [
-            (rows > 0).then_some(Caution::Unlabelled { rows }),
+            (rows > 0).then_some(match uses_unlabelled {
+                true => Caution::ForContrast { rows },
+                false => Caution::Unlabelled { rows },
+            }),
             (!found.is_empty()).then_some(Caution::Giveaways(found)),
         ];
         cautions.into_iter().flatten().collect()

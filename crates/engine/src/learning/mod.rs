@@ -40,10 +40,7 @@ pub fn train(
     }
 
     let cautions = &mut account.cautions;
-    cautions.extend(dataset.label_cautions().into_iter().map(|caution| match caution {
-        Caution::Unlabelled { rows } if recipe.uses_unlabelled() => Caution::ForContrast { rows },
-        other => other,
-    }));
+    cautions.extend(dataset.label_cautions(recipe.uses_unlabelled()));
     cautions.extend(Caution::about_parts(recipe, &model));
     cautions.extend(
         (recipe.chosen_windows() == Some(true) && !model.needs().windows)

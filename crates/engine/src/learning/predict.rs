@@ -88,8 +88,8 @@ impl<'a> Layout for Lines<'a> {
     }
 }
 
-/// Its name, unless one of our own columns has that.
-pub fn identifier_heading(name: &str) -> String {
+/// Its name, unless one of our usual columns has that, or a `further` one.
+pub fn identifier_heading<'a>(name: &str, further: impl IntoIterator<Item = &'a str>) -> String {
     const OURS: [&str; 11] = [
         "row",
         "prediction",
@@ -103,7 +103,7 @@ pub fn identifier_heading(name: &str) -> String {
         "file",
         "line",
     ];
-    let is_taken = OURS.iter().any(|ours| ours.eq_ignore_ascii_case(name));
+    let is_taken = OURS.into_iter().chain(further).any(|ours| ours.eq_ignore_ascii_case(name));
     if is_taken { format!("input_{name}") } else { name.into() }
 }
 
@@ -131,18 +131,20 @@ pub fn predict(
     let (data, examples) = (dataset.data(), &dataset.examples);
     // Before anything is written.
     model.check_data(&data)?;
-    let identifiers = examples.identifiers.columns().iter();
-    let identifiers =
-        identifiers.map(|(name, series)| (identifier_heading(name), series)).collect();
+
     let wanted =
         Details { shares: columns.reasons, scores: columns.parts, embeddings: columns.embeddings };
+    let details = model.details(&data, &[], wanted)?;
+    let heading = |name: &str| identifier_heading(name, details.columns().iter().map(|it| &*it.0));
+    let identifiers = examples.identifiers.columns().iter();
+    let identifiers = identifiers.map(|(name, series)| (heading(name), series)).collect();
     let layout = Lines {
         model,
         columns,
         tells_flows: !account.intakes.is_empty(),
         tells_effects: columns.reasons
             && model.describe().fused.is_some_and(|it| it.explained.is_some()),
-        details: model.details(&data, &[], wanted)?,
+        details,
         identifiers,
     };
     let mut writer = Writer::new(out, format, layout, &Line::default())?;

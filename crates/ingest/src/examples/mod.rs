@@ -43,6 +43,8 @@ pub struct Examples {
     pub features: Frame,
     /// What a log calls the columns of the flow record.
     pub aliases: Vec<(String, String)>,
+    /// The columns of the flow record that are not to be learned from, whatever the input calls them.
+    pub ignored_fields: Vec<String>,
     pub flows: Vec<Option<Flow>>,
     /// The servers' ports, which a table may have without addresses.
     pub ports: Vec<Option<u16>>,
@@ -149,11 +151,13 @@ pub fn read_examples<E: From<Error> + From<SettingsError> + Send>(
     if let Labelling::Rules(rules) = labelling {
         all.classes = rules.apply(&all.flows, &mut warnings).map_err(fail)?;
     }
+    all.ignored_fields.extend(flow_features::all_names().filter(|name| wanted.leaves_out(name)));
     let labels = Labels::new(labelling, &all, wanted).map_err(fail)?;
     Ok(Examples {
         view,
         features: all.features,
         aliases: all.aliases,
+        ignored_fields: all.ignored_fields,
         flows: all.flows,
         ports: all.ports,
         labels,

@@ -15,6 +15,8 @@ pub struct Part {
     /// The names of all the table's columns.
     pub names: Vec<String>,
     pub aliases: Vec<(String, String)>,
+    /// The flow record's names for the columns that are left out.
+    pub ignored_fields: Vec<String>,
     pub flows: Vec<Option<Flow>>,
     pub ports: Vec<Option<u16>>,
     pub label_column: Option<(String, &'static Schema)>,
@@ -43,6 +45,7 @@ impl Part {
         let rows = [self.numbers.len(), other.numbers.len()];
         self.features.append(&other.features);
         self.names.append(&mut other.names);
+        self.ignored_fields.append(&mut other.ignored_fields);
         join(&mut self.flows, other.flows, rows);
         join(&mut self.ports, other.ports, rows);
         join(&mut self.times, other.times, rows);

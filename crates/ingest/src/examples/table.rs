@@ -145,8 +145,11 @@ fn load(
             ..Part::default()
         },
     };
+    let fields = aliases(&outline.fields, &names).into_iter();
+    let ignored_fields = fields.filter(|it| wanted.leaves_out(&it.1)).map(|it| it.0).collect();
     Ok(Part {
         features,
+        ignored_fields,
         aliases: if view == View::Flows { aliases(&outline.fields, &names) } else { Vec::new() },
         ports,
         label_column: label.map(|place| (names[place].clone(), schema)),

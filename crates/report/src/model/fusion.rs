@@ -18,6 +18,7 @@ pub fn summary(fused: &Fused<'_>) -> String {
 
 pub fn weights(
     Fused { weights, threshold, validation_rows, needs, .. }: &Fused<'_>,
+    has_budget: bool,
 ) -> Vec<String> {
     let row = |&(part, weight): &(Part, f32)| {
         let reach = match part {
@@ -38,9 +39,14 @@ pub fn weights(
         0 => "the training rows".into(),
         rows => counted(rows as u64, "validation row"),
     };
-    let title = format!(
-        "The parts' weighted log-odds have a threshold of {threshold:.2}, fitted on {fitted_on}:"
-    );
+    let title = match has_budget {
+        true => format!(
+            "The parts' weights were fitted on {fitted_on}, and the budget sets the threshold:"
+        ),
+        false => format!(
+            "The parts' weighted log-odds have a threshold of {threshold:.2}, fitted on {fitted_on}:"
+        ),
+    };
     let heading = ["part", "weight", "scores by"].map(String::from);
     once(title)
         .chain(aligned(once(heading).chain(weights.iter().map(row)), |column| column == 1))

@@ -34,12 +34,17 @@ pub fn summary(description: &Description<'_>) -> Option<String> {
     (!parts.is_empty()).then(|| list(parts, 0))
 }
 
-pub fn tables(description: &Description<'_>) -> Vec<Vec<String>> {
+pub fn tables(description: &Description<'_>, has_budget: bool) -> Vec<Vec<String>> {
     let mut tables = Vec::new();
     tables.extend(description.selection.iter().flat_map(|it| [left_out(it), iterations(it)]));
     tables.extend(description.factorisation.iter().map(factors));
     tables.extend(description.projection.iter().flat_map(|it| [components(it), trials(it)]));
-    tables.extend(description.fused.iter().flat_map(|it| [fusion::weights(it), fusion::paths(it)]));
+    tables.extend(
+        description
+            .fused
+            .iter()
+            .flat_map(|it| [fusion::weights(it, has_budget), fusion::paths(it)]),
+    );
     for network in &description.networks {
         let (weights, layers) = (network.weight_count() as u64, network.layers().join(", "));
         tables.push(vec![format!("A network of {}: {layers}.", counted(weights, "weight"))]);

@@ -14,7 +14,7 @@ use crate::inspection::kind_name;
 pub fn write(out: &mut impl Write, name: &str, model: &Model) -> io::Result<()> {
     let description = model.describe();
     let mut parts = vec![facts(name, model, &description), classes(model), features(&description)];
-    parts.extend(stages::tables(&description));
+    parts.extend(stages::tables(&description, model.budget().is_some()));
     write_parts(out, parts)
 }
 

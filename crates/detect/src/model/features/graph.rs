@@ -14,6 +14,10 @@ use crate::span::HOUR;
 const LIFE: Nanos = HOUR;
 const MOST_FLOWS: u64 = 500_000;
 
+/// The fields of the flow record behind [`Edge::traffic`].
+pub const TRAFFIC: [&str; 6] =
+    ["duration_ms", "packets_out", "packets_in", "bytes_out", "bytes_in", "state"];
+
 /// A flow, and what was known of its hosts when it ended.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Edge {

@@ -19,7 +19,7 @@ use super::{Data, FeatureDescription, ModelError};
 use crate::Reason;
 pub use coding::Form;
 use coding::{Coding, Source};
-pub use graph::{Edge, Past};
+pub use graph::{Edge, Past, TRAFFIC};
 pub use tracker::{Needs, Tracker};
 pub use windows::{DEGREES, WindowValues, Windows};
 use wording::Subject;
@@ -67,6 +67,7 @@ impl Encoder {
     ) -> Result<Self, ModelError> {
         let windows =
             data.windows.map_or(&[][..], Frame::columns).iter().map(|column| (column, true));
+        let windows = windows.filter(|((name, _), _)| !data.ignores(name));
         let columns: Vec<_> =
             data.features.columns().iter().map(|column| (column, false)).chain(windows).collect();
         let feature = |&((name, series), is_window): &(&(String, Series), bool)| {

@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use flowsift_learn::{Error, Matrix, check_columns};
+use flowsift_learn::{Classifier, Error, Matrix, check_columns};
 use rayon::prelude::*;
 
 use super::embedders::in_tasks;
@@ -38,6 +38,7 @@ impl RateRad {
             return Ok(Blame { columns: Matrix::new(width, values)?, surroundings, effects: None });
         };
         let (players, scaled) = (scorer.players(), scorer.embedders.scaled(rows)?);
+        let kind = if scorer.has_normal_class { "attacks" } else { "its class" };
         let answers = values.par_chunks_mut(width).zip(&mut surroundings).zip(classes).enumerate();
         answers.try_for_each(|(place, ((values, reasons), &class))| {
             if let Some(paths) = scorer.paths.as_ref().filter(|_| class == 0) {
@@ -52,12 +53,18 @@ impl RateRad {
                 } else if class > 0 && share > 0.0 {
                     let is_graph = columns.start == width && self.needs.neighbours > 0;
                     let reason = if is_graph {
-                        around.graph_reason(place)
+                        around.graph_reason(place, kind)
                     } else {
-                        around.sequence_reason(place)
+                        around.sequence_reason(place, kind)
                     };
                     reasons.extend(reason.map(|it| Reason { contribution: share.into(), ..it }));
                 }
+            }
+            if class > 0 && !scorer.has_normal_class && scorer.embedders.trees_see_columns {
+                // Being unlike the first class is only half the answer.
+                let view = scorer.embedders.view(&scorer.embedders.embed(&case)?)?;
+                let named = scorer.namer.contributions(&view, &[class - 1])?;
+                values.iter_mut().zip(named.values()).for_each(|(value, more)| *value += more);
             }
             Ok::<_, Error>(())
         })?;

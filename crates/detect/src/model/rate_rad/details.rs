@@ -11,7 +11,7 @@ use crate::model::{Data, Model, ModelError, Needs};
 /// Which columns are wanted for each row.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Details {
-    /// Each part's weighted score, as a share of the sizes of them all.
+    /// How far each part pulls the score over the threshold, as a share of all pulls either way.
     pub shares: bool,
     /// Each part's own log-odds.
     pub scores: bool,
@@ -65,10 +65,15 @@ impl Scorer {
             let (terms, _) = self.terms(embedded)?;
             let names =
                 |what| self.parts().iter().map(|it| format!("{}_{what}", it.name())).collect();
+            // Against this, the weighted terms add up to the margin.
+            let (weights, threshold) = (self.fusion.weights(), self.fusion.threshold());
+            let level = threshold / weights.iter().sum::<f32>();
             let shares = terms.map_rows(terms.columns(), |terms, shares| {
-                let total =
-                    self.fusion.weighted(terms).map(f32::abs).fold(f32::MIN_POSITIVE, |a, b| a + b);
-                for (share, term) in shares.iter_mut().zip(self.fusion.weighted(terms)) {
+                let pulls = || {
+                    self.fusion.weighted(terms).zip(weights).map(|(it, weight)| it - weight * level)
+                };
+                let total = pulls().map(f32::abs).fold(f32::MIN_POSITIVE, |sum, next| sum + next);
+                for (share, term) in shares.iter_mut().zip(pulls()) {
                     // Adding 0 takes the sign off a zero.
                     *share = (term / total * 1000.0).round() / 1000.0 + 0.0;
                 }

@@ -20,6 +20,9 @@ const NO_PARTS: Error = Error::BadLabels(
     "no part of rate-rad is left for these rows; switch on boost, contrast or gan",
 );
 
+const NO_EMBEDDING: Error =
+    Error::BadLabels("`raw_features` is off, and no part that embeds these rows is on");
+
 /// All that it learns from.
 struct Course<'a> {
     params: &'a RateRadParams,
@@ -136,6 +139,7 @@ impl Course<'_> {
                 .columns
                 .typical(&self.cases(&embedders, &self.sample(false, SAMPLED_ROWS))?),
             widths: self.lesson.widths.to_vec(),
+            has_normal_class: self.lesson.has_normal_class,
             embedders,
             trees,
             plain_trees,
@@ -155,13 +159,16 @@ impl Course<'_> {
         drop(seen);
 
         let shape = params.joint(self.around.needs);
+        if shape.is_none() && !params.raw_features {
+            return Err(NO_EMBEDDING);
+        }
         let mut embedders = Embedders {
             scale,
             contrast,
             joint: None,
             gan: None,
             projections: Vec::new(),
-            trees_see_columns: params.raw_features || shape.is_none(),
+            trees_see_columns: params.raw_features,
         };
         if let Some(shape) = shape {
             let all: Vec<usize> = (0..rows.rows()).collect();

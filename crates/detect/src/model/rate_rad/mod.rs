@@ -61,7 +61,7 @@ impl Part {
             Self::Contrast => "SimCLR's embedding of the row",
             Self::Lstm => "an LSTM over the embeddings",
             Self::Gan => "CycleGAN's discriminators",
-            Self::Boost => "boosted trees over the embeddings",
+            Self::Boost => "boosted trees that also see any embeddings and made anomalies",
             Self::Plain => "boosted trees over the row's columns alone",
             Self::Sem => "the path model",
         }
@@ -87,6 +87,8 @@ struct Scorer {
     /// How many rows the fusion was fitted on, if they were not trained on.
     validation_rows: usize,
     namer: Boost,
+    /// If not, the first class just takes its place.
+    has_normal_class: bool,
     /// How many columns each feature has.
     widths: Vec<usize>,
     /// A typical normal case.

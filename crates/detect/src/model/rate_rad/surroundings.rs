@@ -9,7 +9,7 @@ use flowsift_neural::Context;
 
 use crate::Reason;
 use crate::finding::clue;
-use crate::model::features::{Edge, Past};
+use crate::model::features::{Edge, Past, TRAFFIC};
 use crate::model::{Data, ModelError, Needs};
 use crate::words::{counted, duration};
 
@@ -23,12 +23,14 @@ pub struct Surroundings<'a> {
     pub(super) needs: Needs,
     data: Option<Data<'a>>,
     rows: &'a [usize],
+    /// For each of [`TRAFFIC`]: 1, or NaN if it is ignored. What training never saw counts for nothing.
+    mask: [f32; 6],
 }
 
 impl<'a> Surroundings<'a> {
     /// Every row is alone.
     pub(super) fn none() -> Self {
-        Self { needs: Needs::default(), data: None, rows: &[] }
+        Self { needs: Needs::default(), data: None, rows: &[], mask: [1.0; 6] }
     }
 
     /// With as much of what is `wanted` as the rows have. Packets take the place of flows.
@@ -45,7 +47,8 @@ impl<'a> Surroundings<'a> {
         if needs.packets > 0 {
             needs.flows = 0;
         }
-        Self { needs: Needs { windows: needs.has_graph(), ..needs }, data: Some(*data), rows }
+        let mask = TRAFFIC.map(|field| if data.ignores(field) { f32::NAN } else { 1.0 });
+        Self { needs: Needs { windows: needs.has_graph(), ..needs }, data: Some(*data), rows, mask }
     }
 
     pub(super) fn new(
@@ -59,7 +62,7 @@ impl<'a> Surroundings<'a> {
         } else if needs.packets > 0 && rows.iter().any(lacks_packets) {
             Err(ModelError::NeedsPackets)
         } else {
-            Ok(Self { needs, data: Some(*data), rows })
+            Ok(Self { needs, data: Some(*data), rows, ..Self::none() })
         }
     }
 
@@ -73,25 +76,25 @@ impl<'a> Surroundings<'a> {
         &all[..all.len().min(self.needs.packets as usize)]
     }
 
-    /// What the graph shows of a row, in words.
-    pub(super) fn graph_reason(&self, place: usize) -> Option<Reason> {
+    /// What the graph shows of a row, in words. It is like rows of this `kind`.
+    pub(super) fn graph_reason(&self, place: usize, kind: &str) -> Option<Reason> {
         let (past, most) = (self.past(place)?.0, self.needs.neighbours);
         let [client, server] = [0, 1].map(|side| last(past.peers(side), most).len());
         let [of_client, of_server] = [client, server].map(|peers| {
             counted(peers as u64, "peer") + if peers == most { " or more" } else { "" }
         });
         let text = format!(
-            "the hosts' neighbours are like those in attacks: the client has {of_client}, and the server {of_server}"
+            "the hosts' neighbours are like those in {kind}: the client has {of_client}, and the server {of_server}"
         );
         Some(clue("host_graph", client as f64, [f64::NAN; 2], text))
     }
 
-    pub(super) fn sequence_reason(&self, place: usize) -> Option<Reason> {
+    pub(super) fn sequence_reason(&self, place: usize, kind: &str) -> Option<Reason> {
         if self.needs.packets > 0 {
             let count = self.packets(place).len();
             let packets = counted(count as u64, "packet");
             let text =
-                format!("the sizes and gaps of its first {packets} are like those in attacks");
+                format!("the sizes and gaps of its first {packets} are like those in {kind}");
             return Some(clue("packet_sequence", count as f64, [f64::NAN; 2], text));
         }
         let (past, own) = self.past(place)?;
@@ -101,12 +104,12 @@ impl<'a> Surroundings<'a> {
         servers.dedup();
         let text = match flows {
             [first, _, ..] => format!(
-                "the client's last flows are like those in attacks: {} to {} in {}",
+                "the client's last flows are like those in {kind}: {} to {} in {}",
                 counted(flows.len() as u64, "flow"),
                 counted(servers.len() as u64, "host"),
                 duration(f64::from(milliseconds(first.end, own.end)) / 1000.0)
             ),
-            _ => "it is the client's only recent flow, and like such flows in attacks".into(),
+            _ => format!("it is the client's only recent flow, and like such flows in {kind}"),
         };
         Some(clue("flow_sequence", flows.len() as f64, [f64::NAN; 2], text))
     }
@@ -117,8 +120,14 @@ impl Context for Surroundings<'_> {
         Lists::new(NODE_VALUES, 2 * places.len(), |list, values| {
             let (side, Some((past, own))) = (list % 2, self.past(places[list / 2])) else { return };
             let mut push = |edge: &Edge, side: usize| {
-                values.extend([side as f32, milliseconds(edge.end, own.end), edge.traffic[0]]);
-                values.extend(edge.pair);
+                let ([flows, ports, sent, received], [of_time, .., of_sent, of_received, _]) =
+                    (edge.pair, self.mask);
+                values.extend([
+                    side as f32,
+                    milliseconds(edge.end, own.end),
+                    edge.traffic[0] * of_time,
+                ]);
+                values.extend([flows, ports, sent * of_sent, received * of_received]);
                 values.extend(edge.hosts[side]);
             };
             push(own, side);
@@ -141,7 +150,7 @@ impl Context for Surroundings<'_> {
             let Some((past, own)) = self.past(places[list]) else { return };
             let mut before = None;
             for edge in last(past.opened(), self.needs.flows) {
-                values.extend(edge.traffic);
+                values.extend(edge.traffic.iter().zip(self.mask).map(|(value, mask)| value * mask));
                 values.extend([
                     before.replace(edge.end).map_or(f32::NAN, |it| milliseconds(it, edge.end)),
                     milliseconds(edge.end, own.end),
