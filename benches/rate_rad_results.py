@@ -100,6 +100,7 @@ def papers_protocol(runner: Runner) -> list[str]:
         ("UNSW-NB15 testing set", UNSW, []),
         ("UNSW-NB15 raw", UNSW_RAW, ["--set", "windows=true"]),
         ("CICIDS2017", CICIDS, []),
+        ("CICIDS2017, no port", CICIDS, ["--ignore", "Destination Port"]),
     ]:
         options = [*options, "--binary", "--train-share", "90%", "--export", str(export)]
         ours, *shortcuts = slow(runner).compare(["rate-rad"], path, *options)
@@ -119,7 +120,7 @@ def later(runner: Runner) -> list[str]:
     }
     rows = []
     for title, arguments in runs.items():
-        rows += listed(title, slow(runner).compare(list(TITLES), *arguments, "--binary"), 1)
+        rows += listed(title, runner.compare(list(TITLES), *arguments, "--binary"), 1)
     return table(["data", "method", *HEADING], rows)
 
 
@@ -127,7 +128,7 @@ def ablation(runner: Runner) -> list[str]:
     methods = [f"rate-rad{settings}" for settings in ABLATION.values()]
     rows = [[title] for title in ABLATION]
     for arguments in [[UNSW_RAW], westermo(runner)]:
-        entries = slow(runner).compare(methods, *arguments, *BY_TIME, "--binary")
+        entries = runner.compare(methods, *arguments, *BY_TIME, "--binary")
         for row, entry in zip(rows, entries, strict=False):
             row += [spread(entry["f1"]), spread(entry["pr_auc"])]
             row.append(f"{entry['fit_seconds']['mean']:.1f}")

@@ -6,15 +6,15 @@ use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 use rand_pcg::Pcg64;
 
-/// One row in ten is positive. Of three scores, the first two are exact log-odds but for a shift and
-/// a factor of 4 on the second; the third is noise.
+/// One row in ten is positive. Of three scores, the first two are log-odds times 0.25 and 0.5, and
+/// so too small to be bounded. The third is noise.
 fn scores(seed: u64) -> (Matrix, Vec<bool>) {
     let mut random = Pcg64::seed_from_u64(seed);
     let labels: Vec<bool> = (0..20_000).map(|row| row % 10 == 0).collect();
     let row = |&is_positive: &bool| {
         let noise = [(); 3].map(|()| random.sample::<f32, _>(StandardNormal));
         let side = if is_positive { 1.0 } else { -1.0 };
-        [2.0 * (side + noise[0]) + 3.0, 4.0 * (0.5 * side + noise[1]), 3.0 * noise[2]]
+        [0.5 * (side + noise[0]) + 0.3, 0.5 * (0.5 * side + noise[1]), noise[2]]
     };
     (Matrix::new(3, labels.iter().flat_map(row).collect()).unwrap(), labels)
 }
@@ -23,8 +23,8 @@ fn scores(seed: u64) -> (Matrix, Vec<bool>) {
 fn weighs_scores_by_what_they_know_and_sets_the_best_threshold() {
     let ((terms, labels), (new, _)) = (scores(1), scores(2));
     let fusion = Fusion::fit(&terms, &labels, &[1.0; 3]).unwrap();
-    for (weight, truth) in fusion.weights().iter().zip([1.0, 0.25, 0.0]) {
-        assert!((weight - truth).abs() < 0.05, "{fusion:?}");
+    for (weight, truth) in fusion.weights().iter().zip([4.0, 2.0, 0.0]) {
+        assert!((weight - truth).abs() < 0.3, "{fusion:?}");
     }
     let f1 = |shift: f32| {
         let raised: Vec<bool> = new.iter_rows().map(|row| fusion.margin(row) > shift).collect();
@@ -33,6 +33,13 @@ fn weighs_scores_by_what_they_know_and_sets_the_best_threshold() {
     };
     let best = (-30..30).map(|step| f1(step as f32 / 10.0)).fold(0.0, f64::max);
     assert!(f1(0.0) > best - 0.01 && f1(2.0) < best - 0.1, "{} of {best}", f1(0.0));
+}
+
+#[test]
+fn one_sure_score_cannot_outvote_two_others() {
+    let terms = Matrix::new(3, [[-5.0; 3], [5.0; 3]].concat().repeat(20)).unwrap();
+    let fusion = Fusion::fit(&terms, &[false, true].repeat(20), &[1.0; 3]).unwrap();
+    assert!(fusion.margin(&[90.0, -3.0, -3.0]) < 0.0 && fusion.margin(&[-90.0, 3.0, 3.0]) > 0.0);
 }
 
 proptest! {

@@ -2,24 +2,40 @@
 
 use std::path::{Path, PathBuf};
 
-use flowsift_detect::model::{Data, FileError, Model};
+use flowsift_detect::model::{Data, FileError, Model, Recipe};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 use sha2::{Digest, Sha256};
 
 use crate::rows::{Rows, bytes, recipes};
+use crate::traffic::{Traffic, by_both, by_packets};
 
 const HEADER: usize = 60;
 
-/// Small ones, with every part that a model can have.
-fn samples() -> impl Iterator<Item = Model> {
-    recipes().map(|mut recipe| {
+type Episode = fn(&mut Traffic) -> bool;
+
+/// The names of the models of flows, each with the traffic that it knows.
+const OF_FLOWS: [(&str, Episode); 2] =
+    [("rate-rad-flows", by_both), ("rate-rad-packets", by_packets)];
+
+/// Small ones, with every part that a model can have, and their names.
+fn samples() -> impl Iterator<Item = (&'static str, Model)> {
+    let small = |mut recipe: Recipe| {
         for size in ["trees", "hidden", "filters", "embedding", "head_size"] {
             let _ = recipe.set(size, "8");
         }
         recipe.false_alarms = Some(0.1);
-        Rows::new(80, 1).train(&recipe)
-    })
+        recipe
+    };
+    let of_rows =
+        recipes().map(move |recipe| (recipe.name(), Rows::new(80, 1).train(&small(recipe))));
+    of_rows.chain(OF_FLOWS.into_iter().map(move |(name, episode)| {
+        (name, Traffic::new(200, 1, episode).train(&small(Recipe::new("rate-rad").unwrap())))
+    }))
+}
+
+fn new_traffic(name: &str) -> Option<Traffic> {
+    OF_FLOWS.iter().find(|it| it.0 == name).map(|it| Traffic::new(12, 2, it.1))
 }
 
 fn stored() -> PathBuf {
@@ -30,17 +46,19 @@ fn stored() -> PathBuf {
 #[test]
 fn stored_models_open_and_answer_as_they_did() {
     let new = Rows::new(12, 2);
-    let answers = |model: &Model| -> Vec<(u32, f32)> {
-        new.judge(model).iter().map(|it| (it.class, it.score)).collect()
+    let answers = |name: &str, model: &Model| -> Vec<(u32, f32)> {
+        let of_flows =
+            new_traffic(name).map(|new| new.judge(model).iter().map(|it| it.1).collect());
+        of_flows.unwrap_or_else(|| new.judge(model)).iter().map(|it| (it.class, it.score)).collect()
     };
     if let Some(name) = std::env::var_os("FLOWSIFT_STORE_MODELS") {
         std::fs::create_dir_all(stored().join(&name)).unwrap();
-        for model in samples() {
-            let path = stored().join(&name).join(model.method());
+        for (sample, model) in samples() {
+            let path = stored().join(&name).join(sample);
             std::fs::write(path.with_extension("model"), bytes(&model)).unwrap();
             std::fs::write(
                 path.with_extension("json"),
-                serde_json::to_vec(&answers(&model)).unwrap(),
+                serde_json::to_vec(&answers(sample, &model)).unwrap(),
             )
             .unwrap();
         }
@@ -54,7 +72,10 @@ fn stored_models_open_and_answer_as_they_did() {
         let model = Model::read(std::fs::File::open(&path).unwrap()).unwrap();
         let expected: Vec<(u32, f32)> =
             serde_json::from_slice(&std::fs::read(path.with_extension("json")).unwrap()).unwrap();
-        for ((class, score), (old_class, old_score)) in answers(&model).into_iter().zip(expected) {
+        let name = path.file_stem().unwrap().to_str().unwrap();
+        for ((class, score), (old_class, old_score)) in
+            answers(name, &model).into_iter().zip(expected)
+        {
             assert!(
                 class == old_class && (score - old_score).abs() < 1e-4,
                 "{path:?}: {score}, not {old_score}"
@@ -67,7 +88,7 @@ fn stored_models_open_and_answer_as_they_did() {
 
 #[test]
 fn any_changed_or_missing_byte_is_noticed() {
-    let whole = bytes(&samples().next().unwrap());
+    let whole = bytes(&samples().next().unwrap().1);
     for at in 0..whole.len() {
         let mut changed = whole.clone();
         changed[at] ^= 0x10;
@@ -81,8 +102,12 @@ fn any_changed_or_missing_byte_is_noticed() {
 #[test]
 fn changed_contents_cause_no_panic() {
     let (mut random, frame) = (Pcg64::seed_from_u64(1), Rows::new(4, 2).frame());
-    let (data, mut opened) = (Data::of(&frame), 0);
-    for whole in samples().map(|model| bytes(&model)) {
+    let mut opened = 0;
+    for (name, model) in samples() {
+        let (whole, traffic) = (bytes(&model), new_traffic(name));
+        let tracked = traffic.as_ref().map(|it| it.tracked(model.needs()));
+        let (data, rows) =
+            (tracked.as_ref().map_or(Data::of(&frame), |it| it.data()), [0, 1, 2, 3]);
         let plain = zstd::decode_all(&whole[HEADER..]).unwrap();
         for _ in 0..400 {
             let mut changed = plain.clone();
@@ -95,7 +120,7 @@ fn changed_contents_cause_no_panic() {
             let Ok(model) = Model::read(&file[..]) else { continue };
             opened += 1;
             model.describe();
-            if let Ok(judged) = model.judge(&data, &data.all_rows()) {
+            if let Ok(judged) = model.judge(&data, &rows) {
                 let _ = model.explain(
                     &data,
                     &judged.rows.into_iter().enumerate().collect::<Vec<_>>(),

@@ -102,7 +102,8 @@ fn of_kinds(is_attack: bool, random: &mut Pcg64) -> Vec<f32> {
 
 #[test]
 fn only_contrast_learns_from_rows_without_labels() {
-    let settings = "contrast_epochs=20 embedding=64 validation=0";
+    // With no rows to validate on, the plain trees would keep most of the weight.
+    let settings = "contrast_epochs=20 embedding=64 validation=0 plain=off";
     needs("contrast", settings, [0.87, 0.7], on_table(4000, 48, of_kinds));
     let alone = on_table(48, 48, of_kinds)(&recipe(settings));
     assert!(alone < 0.8, "{alone} from the labelled rows alone");
@@ -199,7 +200,7 @@ fn reasons_and_shares_name_the_part_that_knew() {
         };
         let total: f32 = details.columns().iter().map(|it| share(&it.0).abs()).sum();
         assert!(details.columns().len() == 8 && (total - 1.0).abs() < 0.01, "{total}");
-        assert!(share(part) > 0.1 && share("contrast_share").abs() < 0.05, "{details:?}");
+        assert!(share(part) > 0.02 && share("contrast_share").abs() < 0.01, "{details:?}");
     }
 }
 

@@ -123,3 +123,65 @@ fn bad_settings_are_refused_by_name() {
         folder.refuses(&format!("train old.csv -o m --method rate-rad --set {setting}"), cause);
     }
 }
+
+/// Flows that differ by class only in their `column`. One in seven has no label.
+fn given_away_by(column: usize) -> String {
+    let line = |row: usize| {
+        let (mut values, is_attack) = ([1, 300], row * row % 11 % 2 == 1);
+        values[column] += usize::from(is_attack) * 500;
+        let label =
+            if row % 7 == 0 { "unknown" } else { ["benign", "attack"][usize::from(is_attack)] };
+        let ([milliseconds, bytes], [high, low]) = (values, [row / 200, row % 200]);
+        let start = 1_700_000_000 + 1000 * row;
+        format!(
+            "{start},10.1.{high}.{low},10.2.{high}.{low},{milliseconds},{bytes},{},{label}\n",
+            1 + row % 3
+        )
+    };
+    let header = "start,src_ip,dst_ip,duration_ms,bytes_out,packets_out,label\n".into();
+    [header].into_iter().chain((0..900).map(line)).collect()
+}
+
+#[test]
+fn an_ignored_column_reaches_no_window_graph_or_sequence() {
+    for (column, name) in ["duration_ms", "bytes_out"].into_iter().enumerate() {
+        let folder = Folder::new();
+        let area = |options: &str| {
+            let result =
+                folder.json(&format!("compare flows.csv --split time --seeds 1 {SMALL} {options}"));
+            result["methods"][0]["roc_auc"]["mean"].as_f64().unwrap()
+        };
+        folder.write("flows.csv", given_away_by(column));
+        let [with, without] = [area(""), area(&format!("--ignore {name}"))];
+        assert!(with > 0.99 && without < 0.65, "{name}: {with}, {without}");
+    }
+}
+
+#[test]
+fn compare_learns_from_earlier_rows_without_labels_and_no_later_ones() {
+    let (folder, table) = (Folder::new(), given_away_by(1));
+    let scores = |changed_line: usize| {
+        let change = |line, cells: &mut Vec<String>| {
+            if line == changed_line {
+                assert_eq!(cells[6], "unknown");
+                cells[5] = "9000".into();
+            }
+        };
+        folder.write("flows.csv", edited(&table, change));
+        folder
+            .line(&format!("compare flows.csv --split time --seeds 1 {SMALL} --export ."))
+            .succeeded();
+        folder.read("scores.csv")
+    };
+    let unchanged = scores(usize::MAX);
+    assert!(scores(8) != unchanged && scores(897) == unchanged);
+}
+
+#[test]
+fn an_identifier_does_not_take_the_name_of_a_part() {
+    let folder = Folder::new();
+    folder.write("old.csv", payments(0..300).replace("payment_id", "gan_score"));
+    folder.line(&format!("train old.csv -o m --id gan_score {SMALL}")).succeeded();
+    let row = folder.line("predict m old.csv --parts --format jsonl").json_lines().remove(0);
+    assert!(row["input_gan_score"] == "p0" && row["gan_score"].is_number(), "{row}");
+}

@@ -8,16 +8,17 @@ use crate::{Error, Matrix};
 
 const LIMITS: Limits = Limits { iterations: 200, tolerance: 1e-4 };
 /// Against a sum of log losses: what it costs to move a weight from its leaning by a factor of e.
-const STIFFNESS: f64 = 2.0;
-/// No term counts for more, in log-odds.
-const FARTHEST: f32 = 30.0;
+const STIFFNESS: f64 = 3.0;
+/// A term's log-odds level off towards this, so that a score which is sure and wrong on unfamiliar
+/// rows cannot outvote the others.
+const FARTHEST: f32 = 4.0;
 /// Thresholds are tried in steps of this, to both sides of even odds.
 const THRESHOLD_STEP: f64 = 0.05;
 const THRESHOLD_STEPS: i32 = 160;
 /// A row this near to a threshold counts partly on each side, or a few rows would decide it.
 const BLUR: f64 = 0.4;
 
-/// A sum of log-odds with positive weights. They are those of a logistic regression that leans to
+/// A sum of bounded log-odds with positive weights. They are those of a logistic regression that leans to
 /// given shares, and the threshold is where the F1 is highest.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(transparent)]
@@ -39,6 +40,9 @@ impl Fusion {
         let (count, whole) = (terms.columns(), leanings.iter().sum::<f64>());
         check_columns(leanings.len(), count)?;
         leanings.iter().try_for_each(|&leaning| check_range("leaning", leaning, 1e-3, 1e3))?;
+        let terms = terms.map_rows(count, |row, out| {
+            out.iter_mut().zip(row).for_each(|(out, &it)| *out = tamed(it))
+        })?;
         let weights = |point: &[f64]| -> Vec<f64> {
             point[..count]
                 .iter()
@@ -47,7 +51,7 @@ impl Fusion {
                 .collect()
         };
         let sum = |point: &[f64], weights: &[f64], row: &[f32]| {
-            let terms = row.iter().zip(weights).map(|(&it, weight)| f64::from(tamed(it)) * weight);
+            let terms = row.iter().zip(weights).map(|(&it, weight)| f64::from(it) * weight);
             point[count] + terms.sum::<f64>()
         };
         let point = minimise(count + 1, LIMITS, |point| {
@@ -59,7 +63,7 @@ impl Fusion {
                 loss += odds.max(0.0) + (-odds.abs()).exp().ln_1p() - target * odds;
                 let error = logistic(odds) - target;
                 for ((slope, weight), &term) in slopes.iter_mut().zip(&weights).zip(row) {
-                    *slope += error * weight * f64::from(tamed(term));
+                    *slope += error * weight * f64::from(term);
                 }
                 slopes[count] += error;
             }
@@ -81,7 +85,7 @@ impl Fusion {
         self.0.threshold
     }
 
-    /// Each term times its weight.
+    /// Each term, bounded, times its weight.
     pub fn weighted<'a>(&'a self, terms: &'a [f32]) -> impl Iterator<Item = f32> + 'a {
         terms.iter().zip(self.weights()).map(|(&term, weight)| tamed(term) * weight)
     }
@@ -93,7 +97,7 @@ impl Fusion {
 }
 
 fn tamed(term: f32) -> f32 {
-    if term.is_nan() { 0.0 } else { term.clamp(-FARTHEST, FARTHEST) }
+    if term.is_nan() { 0.0 } else { FARTHEST * (term / FARTHEST).tanh() }
 }
 
 fn logistic(odds: f64) -> f64 {

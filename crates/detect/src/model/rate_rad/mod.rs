@@ -48,8 +48,9 @@ impl Part {
     /// cannot tell, and trees hold up best on later traffic.
     fn leaning(self) -> f64 {
         match self {
-            Self::Plain => 10.0,
-            Self::Boost | Self::Lstm => 3.0,
+            Self::Plain => 20.0,
+            Self::Boost => 3.0,
+            Self::Lstm => 2.0,
             _ => 1.0,
         }
     }
