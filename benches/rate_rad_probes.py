@@ -4,7 +4,7 @@ import io
 from collections.abc import Callable
 
 import numpy as np
-import pandas as pd
+import pandas as pd  # type: ignore[import-untyped]
 from rate_rad_results import CICIDS, TITLES, UNSW, UNSW_RAW, slow
 from runner import Runner, estimate, scratch, spread, table
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import pandas as pd
+import pandas as pd  # type: ignore[import-untyped]
 import xgboost
 from runner import MOST_SLOW_SEEDS, Entry, Runner, estimate, scratch, spread, table
 
@@ -87,7 +87,7 @@ def listed(title: str, entries: Sequence[Entry], digits: int) -> list[list[str]]
     return [
         [
             "" if place else title,
-            TITLES.get(entry["method"], entry["method"]),
+            TITLES.get(entry["method"]) or entry["method"],
             *(spread(entry[key], digits=digits) for key in METRICS),
         ]
         for place, entry in enumerate([it for it in entries if it not in lookups] + best)
@@ -128,7 +128,7 @@ def ablation(runner: Runner) -> list[str]:
     methods = [f"rate-rad{settings}" for settings in ABLATION.values()]
     rows = [[title] for title in ABLATION]
     for arguments in [[UNSW_RAW], westermo(runner)]:
-        entries = runner.compare(methods, *arguments, *BY_TIME, "--binary")
+        entries = slow(runner).compare(methods, *arguments, *BY_TIME, "--binary")
         for row, entry in zip(rows, entries, strict=False):
             row += [spread(entry["f1"]), spread(entry["pr_auc"])]
             row.append(f"{entry['fit_seconds']['mean']:.1f}")

@@ -1,6 +1,7 @@
 //! What a network learns from, where, and who is told how it goes.
 
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 
 use flowsift_learn::Labelled;
@@ -40,12 +41,14 @@ impl<'a> Lesson<'a> {
         Venue { device: &self.device, watcher: &self.watcher }
     }
 
-    /// The first column of each feature.
-    pub(crate) fn feature_starts(&self) -> Vec<usize> {
+    /// The columns of each feature.
+    pub fn features(&self) -> Vec<Range<usize>> {
         let widths = self.widths.iter().map(|&width| width.max(1)).chain(std::iter::repeat(1));
-        let starts = widths
-            .scan(0_usize, |end, width| Some(std::mem::replace(end, end.saturating_add(width))));
-        starts.take_while(|&start| start < self.examples.rows().columns()).collect()
+        let columns = self.examples.rows().columns();
+        let ranges = widths.scan(0_usize, |end, width| {
+            Some(std::mem::replace(end, end.saturating_add(width).min(columns))..*end)
+        });
+        ranges.take_while(|range| !range.is_empty()).collect()
     }
 }
 

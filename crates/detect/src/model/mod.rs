@@ -4,7 +4,8 @@
 //! [`Data`], and the model then judges any rows with the same columns. It has up to three parts: a
 //! classifier, a measure of distance from normal rows, and an alarm that holds the two to a budget
 //! of false alarms. Or else it has one part, which finds outliers without labels. Feature selection
-//! and NMF may come ahead of the classifier.
+//! and NMF may come ahead of the classifier. One classifier, `rate-rad`, also looks at what
+//! surrounds a flow.
 
 mod alarm;
 mod auto;

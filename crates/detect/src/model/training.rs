@@ -84,32 +84,24 @@ impl Model {
             device: recipe.device.clone(),
             watcher: recipe.watcher.clone(),
         };
-        let classifier = match auto {
-            Some(_) if classes.names.len() == 1 => None,
-            Some(auto) if !classes.has_benign => {
+        let classifier = match &params {
+            ClassifierParams::Auto(_) if classes.names.len() == 1 => None,
+            ClassifierParams::Auto(auto) if !classes.has_benign => {
                 Some(Learner::Boost(auto.boosting().fit(&examples)?.into()))
             }
-            Some(auto) => {
+            ClassifierParams::Auto(auto) => {
                 let kinds: Vec<u32> = fitted.iter().filter_map(|&row| truth?.class(row)).collect();
                 Some(Learner::Auto(auto.fit_by_kind(&examples, &kinds)?.into()))
             }
-            None => Some(if let ClassifierParams::RateRad(params) = &params {
-                let mut others = rows.to_vec();
-                others.retain(|&row| {
-                    params.contrast && truth.is_some_and(|it| it.class(row).is_none())
-                });
-                let others = splits::sample_of(&others, params.max_rows, recipe.seed);
-                let mut others = encoder.bind(data)?.encode(&others)?;
-                if let Some(factors) = &factors {
-                    others = factors.transform(&others)?;
-                }
-                let names = input_names(&encoder, factors.as_ref());
-                Learner::RateRad(
-                    params.fit_in(&examples, (data, &fitted), split, &names, &others)?.into(),
-                )
-            } else {
-                params.fit(&examples)?
-            }),
+            ClassifierParams::RateRad(params) => {
+                let others = encoder.bind(data)?.encode(&params.unlabelled(truth, rows))?;
+                let factored = factors.as_ref().map(|it| it.transform(&others)).transpose()?;
+                let (others, names) =
+                    (factored.unwrap_or(others), input_names(&encoder, factors.as_ref()));
+                let parts = params.fit_in(&examples, (data, &fitted), split, &names, &others)?;
+                Some(Learner::RateRad(parts.into()))
+            }
+            _ => Some(params.fit(&examples)?),
         };
         drop(matrix);
         let most_kept =

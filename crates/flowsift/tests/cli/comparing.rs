@@ -209,7 +209,7 @@ fn rows_that_are_no_flows_are_split_on_the_flows_clock() {
     // As in the Westermo data: the dates are an hour ahead of the epoch times.
     let line = |row: u64| {
         let (hosts, time) =
-            (if row % 5 == 0 { "," } else { "10.0.0.1,10.0.0.2" }, 1_678_440_000 + row);
+            (if row.is_multiple_of(5) { "," } else { "10.0.0.1,10.0.0.2" }, 1_678_440_000 + row);
         let date = format!("2023-03-10 10:{}:{:02}", 20 + row / 60, row % 60);
         format!("{hosts},{date},{time},{time},{row},1,{}\n", row % 2)
     };

@@ -129,8 +129,11 @@ fn given_away_by(column: usize) -> String {
     let line = |row: usize| {
         let (mut values, is_attack) = ([1, 300], row * row % 11 % 2 == 1);
         values[column] += usize::from(is_attack) * 500;
-        let label =
-            if row % 7 == 0 { "unknown" } else { ["benign", "attack"][usize::from(is_attack)] };
+        let label = if row.is_multiple_of(7) {
+            "unknown"
+        } else {
+            ["benign", "attack"][usize::from(is_attack)]
+        };
         let ([milliseconds, bytes], [high, low]) = (values, [row / 200, row % 200]);
         let start = 1_700_000_000 + 1000 * row;
         format!(

@@ -75,10 +75,12 @@ impl EnsembleParams {
     }
 
     fn recurrent_layers(&self, lesson: &Lesson<'_>) -> Vec<Layer> {
-        let (starts, size) = (lesson.feature_starts(), self.embedding);
-        let steps = self.steps.min(starts.len());
+        let (features, size) = (lesson.features(), self.embedding);
+        let steps = self.steps.min(features.len());
         let start = |step: usize| {
-            starts.get(step * starts.len() / steps).copied().unwrap_or(lesson.rows().columns())
+            features
+                .get(step * features.len() / steps)
+                .map_or(lesson.rows().columns(), |it| it.start)
         };
         let widths = (0..steps).map(|step| start(step + 1) - start(step)).collect();
         vec![

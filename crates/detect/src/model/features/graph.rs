@@ -109,14 +109,14 @@ impl Graph {
             self.sweep(&edge);
         }
         let (mut edges, mut cuts, mut opened) = (Vec::new(), [0; 2], Vec::new());
-        for side in 0..2 {
+        for (side, cut) in cuts.iter_mut().enumerate() {
             let [own, peer] = [side, 1 - side].map(|side| edge.address(side));
             let host = self.hosts.entry(own).or_default();
             if self.most_peers > 0 {
                 host.peers.retain(|old| old.address(1 - old.side_of(own)) != peer);
                 edges.extend_from_slice(add(&mut host.peers, &edge, self.most_peers));
             }
-            cuts[side] = edges.len() as u16;
+            *cut = edges.len() as u16;
             if side == 0 {
                 opened = add(&mut host.opened, &edge, self.most_opened).to_vec();
             }

@@ -10,7 +10,7 @@ use flowsift_learn::{Classifier, Error, Matrix, check_columns};
 use rayon::prelude::*;
 
 use super::embedders::in_tasks;
-use super::{RateRad, Scorer, Surroundings, columns};
+use super::{RateRad, Scorer, Surroundings};
 use crate::Reason;
 
 /// Each matrix has a value for each column of each row.
@@ -89,10 +89,10 @@ impl RateRad {
 impl Scorer {
     /// The columns of a case that each feature has, and the graph, and the sequence.
     fn players(&self) -> Vec<Range<usize>> {
-        let mut players = columns::features(&self.widths, self.embedders.scale.columns());
+        let (mut players, mut first) = (self.features.clone(), self.embedders.scale.columns());
         for width in self.embedders.widths().into_iter().take(2).flatten() {
-            let first = players.last().map_or(0, |last| last.end);
             players.push(first..first + width);
+            first += width;
         }
         players
     }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use flowsift_learn::{Matrix, likeliest};
-use flowsift_neural::Augmentation;
+use flowsift_neural::{Augmentation, Lesson};
 
 use crate::model::features::DEGREES;
 
@@ -15,15 +15,6 @@ const PADDING: Range<f32> = 1.0..1.5;
 const JITTER: Range<f32> = 0.67..1.5;
 const SWAPPED: f32 = 0.2;
 
-/// The columns of each feature, which have these `widths`. Those past them are a feature each.
-pub fn features(widths: &[usize], columns: usize) -> Vec<Range<usize>> {
-    let widths = widths.iter().map(|&width| width.max(1)).chain(std::iter::repeat(1));
-    let ranges = widths.scan(0_usize, |end, width| {
-        Some(std::mem::replace(end, end.saturating_add(width).min(columns))..*end)
-    });
-    ranges.take_while(|range| !range.is_empty()).collect()
-}
-
 pub struct Columns<'a> {
     names: &'a [String],
     features: Vec<Range<usize>>,
@@ -31,14 +22,14 @@ pub struct Columns<'a> {
 }
 
 impl<'a> Columns<'a> {
-    pub fn new(names: &'a [String], widths: &[usize], rows: &Matrix) -> Self {
-        let features = features(widths, rows.columns());
+    pub fn new(names: &'a [String], lesson: &Lesson<'_>) -> Self {
+        let (features, rows) = (lesson.features(), lesson.rows());
         let is_flag = |value: &f32| [0.0, 1.0].contains(value);
-        let is_category = |columns: &Range<usize>| {
+        let is_category = |&columns: &&Range<usize>| {
             columns.len() > 1
                 && rows.iter_rows().all(|row| row[columns.clone()].iter().all(is_flag))
         };
-        Self { names, categories: features.iter().cloned().filter(is_category).collect(), features }
+        Self { names, categories: features.iter().filter(is_category).cloned().collect(), features }
     }
 
     /// Those that count a host's peers.

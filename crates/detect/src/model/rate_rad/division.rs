@@ -4,7 +4,7 @@ use flowsift_flow::Flow;
 use flowsift_learn::splits::{self, Split};
 
 use super::RateRadParams;
-use crate::model::Data;
+use crate::model::{Data, Truth};
 
 /// Flows that are close in time share their past, so each class is held back in whole stretches.
 const STRETCHES: f64 = 3.0;
@@ -25,6 +25,13 @@ impl RateRadParams {
         let (rows, classes) = train.iter().chain(&test).map(|&at| (rows[at], classes[at])).unzip();
         let (cut, end) = (train.len(), train.len() + test.len());
         (rows, classes, Split { train: (0..cut).collect(), test: (cut..end).collect() })
+    }
+
+    /// Those of the `rows` that only the contrastive part learns from.
+    pub fn unlabelled(&self, truth: Option<&Truth<'_>>, rows: &[usize]) -> Vec<usize> {
+        let mut rows = rows.to_vec();
+        rows.retain(|&row| self.contrast && truth.is_some_and(|it| it.class(row).is_none()));
+        splits::sample_of(&rows, self.max_rows, self.schedule.seed)
     }
 
     /// Takes each row's class, and its time if that matters. Of too many rows it takes a sample,

@@ -19,7 +19,6 @@ const NAMING_TREES: usize = 100;
 const NO_PARTS: Error = Error::BadLabels(
     "no part of rate-rad is left for these rows; switch on boost, contrast or gan",
 );
-
 const NO_EMBEDDING: Error =
     Error::BadLabels("`raw_features` is off, and no part that embeds these rows is on");
 
@@ -64,7 +63,7 @@ impl RateRadParams {
         self.validate()?;
         let (rows, class_count) = (lesson.rows(), lesson.class_sizes().len());
         let are_attacks = lesson.classes().iter().map(|&class| class > 0).collect();
-        let columns = Columns::new(names, lesson.widths, rows);
+        let columns = Columns::new(names, lesson);
         let course = Course { params: self, lesson, around, columns, split, are_attacks };
         let has_both = [false, true].map(|it| course.sample(it, 1).len()) == [1, 1];
         let scorer = has_both.then(|| course.scorer(unlabelled)).transpose()?.map(Box::new);
@@ -138,7 +137,7 @@ impl Course<'_> {
             usual: self
                 .columns
                 .typical(&self.cases(&embedders, &self.sample(false, SAMPLED_ROWS))?),
-            widths: self.lesson.widths.to_vec(),
+            features: self.lesson.features(),
             has_normal_class: self.lesson.has_normal_class,
             embedders,
             trees,

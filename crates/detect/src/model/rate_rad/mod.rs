@@ -13,6 +13,8 @@ mod fit;
 mod params;
 mod surroundings;
 
+use std::ops::Range;
+
 use flowsift_learn::{
     Boost, Classifier, Error, Fusion, MOST_CLASSES, Matrix, PathModel, check_columns,
     check_questions,
@@ -90,8 +92,8 @@ struct Scorer {
     namer: Boost,
     /// If not, the first class just takes its place.
     has_normal_class: bool,
-    /// How many columns each feature has.
-    widths: Vec<usize>,
+    /// The columns of each.
+    features: Vec<Range<usize>>,
     /// A typical normal case.
     usual: Vec<f32>,
 }
@@ -173,6 +175,7 @@ impl RateRad {
     pub fn is_whole(&self) -> bool {
         let fits = |scorer: &Scorer| {
             scorer.embedders.scale.columns() == self.columns
+                && scorer.features.iter().all(|it| it.start < it.end && it.end <= self.columns)
                 && scorer.usual.len() == scorer.embedders.case_width()
                 && scorer.fusion.weights().len() == scorer.parts().len()
                 && scorer.namer.class_count() + 1 == self.class_count

@@ -91,3 +91,21 @@ fn a_baseline_of_one_day_adds_little_noise_to_the_next() {
     };
     assert!(shown("--model m") <= shown("") + 3, "{} against {}", shown("--model m"), shown(""));
 }
+
+#[test]
+#[ignore = "extra: needs public data"]
+fn rate_rad_holds_up_on_later_traffic() {
+    let options = "ids/unsw-nb15/UNSW-NB15_1_first20000.csv.gz --methods rate-rad --binary \
+        --split time --train-share 70% --seeds 2";
+    let [f1] = means(options, ["f1"]);
+    assert!(f1 > 0.93, "{f1}");
+}
+
+#[test]
+#[ignore = "extra: needs public data"]
+fn rate_rad_beats_its_papers_figures_on_cicids() {
+    let options =
+        "ids/cicids2017/merged.csv.gz --methods rate-rad --binary --train-share 90% --seeds 1";
+    let [f1, false_alarms] = means(options, ["f1", "false_positive_rate"]);
+    assert!(f1 > 0.995 && false_alarms < 0.01, "{f1} at {false_alarms}");
+}
