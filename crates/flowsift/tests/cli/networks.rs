@@ -74,7 +74,7 @@ fn a_build_without_the_gpu_says_how_to_get_one() {
 #[test]
 #[ignore = "needs an adapter for wgpu"]
 fn a_model_trained_on_either_device_runs_on_the_other() {
-    for method in ["mlp", "sae", "cnn", "pca-cnn", "mtofns", "rate-rad"] {
+    for method in ["mlp", "sae", "cnn", "pca-cnn", "mtofns"] {
         for device in ["cpu", "gpu"] {
             let folder =
                 trained(&format!("--method {method} --set epochs=15,warm_up=20 --device {device}"));

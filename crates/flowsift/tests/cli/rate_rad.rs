@@ -188,3 +188,29 @@ fn an_identifier_does_not_take_the_name_of_a_part() {
     let row = folder.line("predict m old.csv --parts --format jsonl").json_lines().remove(0);
     assert!(row["input_gan_score"] == "p0" && row["gan_score"].is_number(), "{row}");
 }
+
+#[cfg(feature = "gpu")]
+#[test]
+#[ignore = "needs an adapter for wgpu"]
+fn a_model_of_flows_trained_on_either_device_runs_on_the_other() {
+    let folder = Folder::new();
+    folder.write("flows.csv", given_away_by(1).replace(",10.1.1.", ",10.1.0."));
+    for device in ["cpu", "gpu"] {
+        let options = format!("{SMALL},contrast_epochs=2,gan_epochs=1,epochs=2 --device {device}");
+        folder.line(&format!("train flows.csv -o m {options}")).succeeded();
+        let [on_cpu, on_gpu] = ["cpu", "gpu"].map(|device| {
+            folder
+                .line(&format!("predict m flows.csv --parts --format jsonl --device {device}"))
+                .json_lines()
+        });
+        assert_eq!([on_cpu.len(), on_gpu.len()], [900; 2]);
+        for (one, other) in on_cpu.iter().zip(&on_gpu) {
+            for part in
+                ["graph", "temporal", "contrast", "lstm", "gan"].map(|it| format!("{it}_score"))
+            {
+                let gap = one[&part].as_f64().unwrap() - other[&part].as_f64().unwrap();
+                assert!(gap.abs() < 1e-3, "{one} {other}");
+            }
+        }
+    }
+}
