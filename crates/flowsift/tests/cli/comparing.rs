@@ -178,7 +178,9 @@ fn lookups_show_what_addresses_alone_would_score() {
     // The models see neither the addresses nor, on a random split, the windows that stand for them.
     assert!(
         mean(&result["methods"][0], "recall") < 0.3
-            && result["warnings"].to_string().contains("host windows are not used")
+            && result["warnings"]
+                .to_string()
+                .contains("host windows, graphs and sequences of flows are not used")
     );
     assert!(mean(&folder.json("compare t.csv --split time")["methods"][0], "recall") > 0.9);
 }
