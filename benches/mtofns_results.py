@@ -9,7 +9,7 @@ import json
 import statistics
 from collections.abc import Callable, Sequence
 
-from runner import MOST_SLOW_SEEDS, Entry, Runner, estimate, scratch, spread, table
+from runner import Entry, Runner, estimate, scratch, slow, spread, table
 
 FOLDER = "ids/nsl-kdd"
 TRAIN, TEST, FIFTH = "KDDTrain+", "KDDTest+", "KDDTrain+_20Percent"
@@ -76,7 +76,7 @@ def rows_file(runner: Runner, name: str, most: int | None = None) -> str:
 def models(runner: Runner, method: str, training: str) -> list[str]:
     """One for each seed, trained when it is first asked for."""
     paths = []
-    for seed in range(min(runner.seeds, MOST_SLOW_SEEDS)):
+    for seed in range(slow(runner).seeds):
         path = scratch() / f"{method.replace(':', ' ')} {training} {seed}.model"
         if not path.exists():
             options = ["--method", method, "--seed", str(seed), "-o", str(path)]

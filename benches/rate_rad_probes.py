@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 import pandas as pd  # type: ignore[import-untyped]
-from rate_rad_results import CICIDS, TITLES, UNSW, UNSW_RAW, slow
-from runner import Runner, estimate, scratch, spread, table
+from rate_rad_results import TITLES
+from runner import CICIDS, UNSW, UNSW_RAW, Runner, estimate, scratch, slow, spread, table
 
 # Columns of the raw UNSW-NB15 rows.
 DURATION, BYTES, PACKETS, START, END, LABEL = 6, [7, 8], [16, 17], 28, 29, 48

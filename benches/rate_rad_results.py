@@ -4,17 +4,25 @@ import gzip
 import json
 import statistics
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd  # type: ignore[import-untyped]
 import xgboost
-from runner import MOST_SLOW_SEEDS, Entry, Runner, estimate, scratch, spread, table
+from runner import (
+    CICIDS,
+    DAY,
+    UNSW,
+    UNSW_RAW,
+    Entry,
+    Runner,
+    estimate,
+    family_table,
+    scratch,
+    slow,
+    spread,
+    table,
+)
 
-UNSW = "ids/unsw-nb15/UNSW_NB15_testing-set.csv.gz"
-UNSW_RAW = "ids/unsw-nb15/UNSW-NB15_1_first20000.csv.gz"
-CICIDS = "ids/cicids2017/merged.csv.gz"
-DAY = "ids/stratosphere-zeek/{}-zeek-mixed.conn.log.labeled.gz"
 IOT = "ids/iot-23/capture-34-1.conn.log.labeled.gz"
 BY_TIME = ["--split", "time", "--train-share", "70%"]
 PARTS = ["graph", "temporal", "contrast", "lstm", "gan", "boost", "plain", "sem"]
@@ -40,10 +48,6 @@ ABLATION = {
     "the embeddings alone, without trees": ":boost=off:gan=off:sem=off",
     "the trees alone": ":graph=off:temporal=off:contrast=off:gan=off:sem=off:plain=off",
 }
-
-
-def slow(runner: Runner) -> Runner:
-    return replace(runner, seeds=min(runner.seeds, MOST_SLOW_SEEDS))
 
 
 def westermo(runner: Runner, with_faults: bool = False) -> list[str]:
@@ -160,17 +164,7 @@ def families(runner: Runner) -> list[str]:
     methods = {"rate-rad": "`rate-rad`", "rate-rad:gan=off": "`gan=off`", TREES: "`boost`"}
     options = ["--split", "family", "--false-alarms", "1%"]
     entries = slow(runner).compare(list(methods), CICIDS, *options)
-    rows = [
-        [
-            title,
-            spread(entry["recall"]),
-            spread(entry["false_positive_rate"]),
-            *(f"{family['recall']['mean'] * 100:.0f}" for family in entry["families"]),
-        ]
-        for title, entry in zip(methods.values(), entries, strict=False)
-    ]
-    names = [family["family"] for family in entries[0]["families"]]
-    return table(["method", "mean recall", "false positives", *names], rows)
+    return family_table(list(zip(methods.values(), entries, strict=False)))
 
 
 TABLES: dict[str, Callable[[Runner], list[str]]] = {

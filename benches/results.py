@@ -15,12 +15,11 @@ import mtofns_results
 import outlier_results
 import rate_rad_probes
 import rate_rad_results
-from runner import Entry, Runner, spread, table
+from runner import CICIDS, DAY, UNSW_RAW, Entry, Runner, family_table, spread, table
 
 ROOT = Path(__file__).resolve().parent.parent
 PAGE = ROOT / "docs/results.md"
 KDD_TRAIN, KDD_TEST = "ids/nsl-kdd/KDDTrain+.txt.gz", "ids/nsl-kdd/KDDTest+.txt.gz"
-CICIDS = "ids/cicids2017/merged.csv.gz"
 FIFTEEN_PERCENT = ["--train-share", "15%", "--test-share", "15%"]
 METHODS = ["auto", "pca-forest", "forest", "boost", "svm", "linear-svm", "naive-bayes", "logistic"]
 
@@ -125,21 +124,11 @@ def left_out_families(runner: Runner) -> list[str]:
         (", at 1% false alarms", ["boost"], ["--false-alarms", "1%"]),
         (", without the port", ["auto", "boost"], ["--ignore", "Destination Port"]),
     ]
-    rows, families = [], []
+    titled = []
     for remark, methods, options in runs:
         entries = runner.compare(methods, CICIDS, "--split", "family", *options)
-        families = [family["family"] for family in entries[0]["families"]]
-        for entry in entries[: len(methods) if remark else None]:
-            each = [f"{family['recall']['mean'] * 100:.0f}" for family in entry["families"]]
-            rows.append(
-                [
-                    name(entry) + remark,
-                    spread(entry["recall"]),
-                    spread(entry["false_positive_rate"]),
-                    *each,
-                ]
-            )
-    return table(["method", "mean recall", "false positives", *families], rows)
+        titled += [(name(it) + remark, it) for it in entries[: len(methods) if remark else None]]
+    return family_table(titled)
 
 
 def budgets(runner: Runner) -> list[str]:
@@ -163,15 +152,11 @@ def budgets(runner: Runner) -> list[str]:
 
 
 def random_and_later(runner: Runner) -> list[str]:
-    unsw, day = (
-        "ids/unsw-nb15/UNSW-NB15_1_first20000.csv.gz",
-        "ids/stratosphere-zeek/{}-zeek-mixed.conn.log.labeled.gz",
-    )
     runs = {
         "CICIDS2017, at random": [CICIDS],
-        "UNSW-NB15 raw, at random": [unsw],
-        "UNSW-NB15 raw, first 70% in time": [unsw, "--split", "time", "--train-share", "70%"],
-        "Stratosphere, day 008 to 010": [day.format("008"), "--test", day.format("010")],
+        "UNSW-NB15 raw, at random": [UNSW_RAW],
+        "UNSW-NB15 raw, first 70% in time": [UNSW_RAW, "--split", "time", "--train-share", "70%"],
+        "Stratosphere, day 008 to 010": [DAY.format("008"), "--test", DAY.format("010")],
     }
     rows = []
     for title, arguments in runs.items():

@@ -6,7 +6,7 @@ import statistics
 import subprocess
 import tempfile
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,11 @@ Entry = dict[str, Any]
 
 # For methods that take up to half a minute.
 MOST_SLOW_SEEDS = 3
+
+CICIDS = "ids/cicids2017/merged.csv.gz"
+UNSW = "ids/unsw-nb15/UNSW_NB15_testing-set.csv.gz"
+UNSW_RAW = "ids/unsw-nb15/UNSW-NB15_1_first20000.csv.gz"
+DAY = "ids/stratosphere-zeek/{}-zeek-mixed.conn.log.labeled.gz"
 
 
 @dataclass
@@ -35,6 +40,10 @@ class Runner:
         options = ["--methods", ",".join(methods), "--seeds", str(self.seeds), "--format", "json"]
         result = json.loads(self.run("compare", *arguments, *options))
         return [*result["methods"], *result["shortcuts"]]
+
+
+def slow(runner: Runner) -> Runner:
+    return replace(runner, seeds=min(runner.seeds, MOST_SLOW_SEEDS))
 
 
 @functools.cache
@@ -63,3 +72,18 @@ def spread(estimate: Entry | None, scale: float = 100, digits: int = 1) -> str:
 
 def table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
     return ["| " + " | ".join(row) + " |" for row in [heading, ["---"] * len(heading), *rows]]
+
+
+def family_table(entries: Sequence[tuple[str, Entry]]) -> list[str]:
+    """Of titled entries from a split by family."""
+    rows = [
+        [
+            title,
+            spread(entry["recall"]),
+            spread(entry["false_positive_rate"]),
+            *(f"{family['recall']['mean'] * 100:.0f}" for family in entry["families"]),
+        ]
+        for title, entry in entries
+    ]
+    names = [family["family"] for family in entries[0][1]["families"]]
+    return table(["method", "mean recall", "false positives", *names], rows)
