@@ -133,6 +133,14 @@ pub struct Volume {
     pub payload_bytes: Count,
 }
 
+impl Volume {
+    /// Its IP bytes, or else its payload bytes.
+    #[inline]
+    pub fn any_bytes(&self) -> Option<u64> {
+        self.bytes.get().or(self.payload_bytes.get())
+    }
+}
+
 /// An `Option<u64>` in half the space; missing by default.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Count {

@@ -1,7 +1,7 @@
 //! What was read, and what was not.
 
 use flowsift_flow::protocol::{TCP, has_ports};
-use flowsift_flow::{DecodeCounts, Flow, Timeline, Volume};
+use flowsift_flow::{DecodeCounts, Flow, Timeline};
 
 use crate::Warning;
 
@@ -117,11 +117,7 @@ impl Gap {
             }
             Self::Sizes => {
                 !flow.source.is_sampled
-                    && [flow.outbound, flow.inbound].iter().any(
-                        |Volume { bytes, payload_bytes, .. }| {
-                            bytes.get().or(payload_bytes.get()).is_none()
-                        },
-                    )
+                    && [flow.outbound, flow.inbound].iter().any(|side| side.any_bytes().is_none())
             }
             Self::Seconds => flow.source.clock_step > 1,
             Self::Unsampled => flow.source.is_sampled,

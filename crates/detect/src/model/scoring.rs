@@ -6,7 +6,7 @@ use flowsift_learn::{Error, Matrix, likeliest};
 use rayon::prelude::*;
 
 use super::features::Bound;
-use super::methods::Learner;
+
 use super::{Data, Model, ModelError, Outliers};
 
 /// Bounds the memory for encoded rows, and keeps them in the cache.
@@ -164,11 +164,11 @@ impl Model {
 
     /// `rows` are those at these `places` of the data, encoded.
     fn raw(&self, data: &Data<'_>, places: &[usize], rows: &Matrix) -> Result<Raw, ModelError> {
-        let shares = match &self.classifier {
-            Some(Learner::RateRad(it)) => {
-                Some(it.shares(&*self.factored(rows)?, &it.surroundings(data, places)?))
+        let shares = match self.rate_rad() {
+            Some(it) => Some(it.shares(&*self.factored(rows)?, &it.surroundings(data, places)?)),
+            None => {
+                self.classifier.as_ref().map(|it| it.get().probabilities(&*self.factored(rows)?))
             }
-            other => other.as_ref().map(|it| it.get().probabilities(&*self.factored(rows)?)),
         };
         let distances = self.novelty.as_ref().map(|novelty| novelty.distances(rows));
         let distances = distances.or_else(|| Some(self.outliers.as_ref()?.scores(rows)));

@@ -4,7 +4,7 @@ mod caution;
 mod dataset;
 mod predict;
 
-use flowsift_detect::model::{Model, Reading, Recipe};
+use flowsift_detect::model::{Description, Model, Reading, Recipe};
 use flowsift_flow::MeterSettings;
 use flowsift_ingest::{Inputs, Labelling, View, Wanted};
 
@@ -49,10 +49,10 @@ pub fn train(
     let is_baseline = model.classes().has_benign && model.budget().is_some();
     cautions
         .extend((model.classes().names.len() == 1 && !is_baseline).then_some(Caution::OneClass));
-    let networks = model.describe().networks;
+    let Description { networks, fused, .. } = model.describe();
     let histories = networks.iter().filter_map(|it| it.histories().last());
     // Of a fusion's parts, one that learned nothing just gets little weight.
-    let fruitless = histories.filter(|it| it.is_fruitless() && model.describe().fused.is_none());
+    let fruitless = histories.filter(|it| it.is_fruitless() && fused.is_none());
     cautions.extend(fruitless.map(|history| Caution::Fruitless(history.job.clone())));
     dataset.account_for(&model, &mut account);
     Ok((model, account))

@@ -145,12 +145,12 @@ fn load(
             ..Part::default()
         },
     };
-    let fields = aliases(&outline.fields, &names).into_iter();
-    let ignored_fields = fields.filter(|it| wanted.leaves_out(&it.1)).map(|it| it.0).collect();
+    let aliases = aliases(&outline.fields, &names);
+    let ignored = aliases.iter().filter(|(_, name)| wanted.leaves_out(name));
     Ok(Part {
         features,
-        ignored_fields,
-        aliases: if view == View::Flows { aliases(&outline.fields, &names) } else { Vec::new() },
+        ignored_fields: ignored.map(|(own, _)| own.clone()).collect(),
+        aliases: if view == View::Flows { aliases } else { Vec::new() },
         ports,
         label_column: label.map(|place| (names[place].clone(), schema)),
         classes: classes.unwrap_or_default(),
@@ -233,8 +233,8 @@ fn times(
     let ends = traffic::times(flows);
     let lead = |(end, other): (&Option<i64>, &Option<i64>)| (*end)?.checked_sub((*other)?);
     let mut leads: Vec<i64> = ends.iter().zip(&written).filter_map(lead).collect();
-    leads.sort_unstable();
-    let lead = leads.get(leads.len() / 2).copied().unwrap_or(0);
+    let middle = leads.len() / 2;
+    let lead = if leads.is_empty() { 0 } else { *leads.select_nth_unstable(middle).1 };
     let moved = |other: Option<i64>| other?.checked_add(lead);
     Ok(ends.into_iter().zip(written).map(|(end, other)| end.or(moved(other))).collect())
 }

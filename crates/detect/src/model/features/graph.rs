@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use flowsift_flow::{Count, Flow, Nanos, State, Volume};
+use flowsift_flow::{Flow, Nanos, State};
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
@@ -142,16 +142,16 @@ fn add<'a>(list: &'a mut Vec<Arc<Edge>>, edge: &Arc<Edge>, most: usize) -> &'a [
 }
 
 fn traffic(flow: &Flow) -> [f32; 6] {
-    let number = |count: Count| count.get().map_or(f32::NAN, |count| count as f32);
-    let bytes = |it: Volume| number(it.bytes.get().or(it.payload_bytes.get()).into());
+    let number = |count: Option<u64>| count.map_or(f32::NAN, |count| count as f32);
+
     let milliseconds = flow.end.saturating_sub(flow.start) as f32 / 1e6;
     let has_failed = |state| matches!(state, State::S0 | State::Rej | State::Rstos0 | State::Sh);
     [
         if flow.source.timing.has_duration() { milliseconds } else { f32::NAN },
-        number(flow.outbound.packets),
-        number(flow.inbound.packets),
-        bytes(flow.outbound),
-        bytes(flow.inbound),
+        number(flow.outbound.packets.get()),
+        number(flow.inbound.packets.get()),
+        number(flow.outbound.any_bytes()),
+        number(flow.inbound.any_bytes()),
         flow.state.map_or(f32::NAN, |state| has_failed(state).into()),
     ]
 }

@@ -89,7 +89,7 @@ impl Windows {
             self.forget(&past);
         }
         // Capped, so that no sum can overflow.
-        let size = |it: Volume| it.bytes.get().or(it.payload_bytes.get()).unwrap_or(0).min(1 << 43);
+        let size = |it: Volume| it.any_bytes().unwrap_or(0).min(1 << 43);
         let triple @ Triple { client, server, .. } = Triple::of(flow);
         let past = Past { end: flow.end, triple, bytes: [flow.outbound, flow.inbound].map(size) };
         self.flows.push_back(past);

@@ -4,8 +4,8 @@ use flowsift_learn::{Error, Matrix, Path};
 use flowsift_table::{Frame, Series};
 
 use super::embedders::Embedded;
-use super::{Part, RateRad, Scorer, Surroundings};
-use crate::model::methods::Learner;
+use super::{Part, RateRad, Scorer};
+
 use crate::model::{Data, Model, ModelError, Needs};
 
 /// Which columns are wanted for each row.
@@ -81,9 +81,10 @@ impl Scorer {
             groups.extend(wanted.shares.then(|| (names("share"), shares)));
             groups.extend(wanted.scores.then(|| (names("score"), terms)));
         }
-        for (part, embedding) in
-            self.embedders.embeddings(embedded)?.into_iter().filter(|_| wanted.embeddings)
-        {
+        if !wanted.embeddings {
+            return Ok(groups);
+        }
+        for (part, embedding) in self.embedders.embeddings(embedded)? {
             let owners =
                 if part == Part::Graph { vec!["client", "server"] } else { vec![part.name()] };
             let size = embedding.columns() / owners.len();
@@ -102,10 +103,7 @@ impl Model {
         rows: &[usize],
         wanted: Details,
     ) -> Result<Frame, ModelError> {
-        let fused = match &self.classifier {
-            Some(Learner::RateRad(model)) => model.scorer.as_ref().map(|scorer| (model, scorer)),
-            _ => None,
-        };
+        let fused = self.rate_rad().and_then(|model| Some((model, model.scorer.as_ref()?)));
         if wanted.embeddings && fused.is_none_or(|(_, scorer)| scorer.embedders.joint.is_none()) {
             return Err(ModelError::NoEmbeddings);
         }
@@ -113,8 +111,7 @@ impl Model {
             return Ok(Frame::new(rows.len(), Vec::new()));
         };
         let pieces = self.in_chunks(data, rows, |_, first, matrix| {
-            let around: Surroundings<'_> =
-                model.surroundings(data, &rows[first..][..matrix.rows()])?;
+            let around = model.surroundings(data, &rows[first..][..matrix.rows()])?;
             Ok(scorer.map(&*self.factored(matrix)?, &around, |embedded| {
                 let groups = scorer.details(embedded, wanted)?;
                 Matrix::beside(&groups.iter().map(|it| &it.1).collect::<Vec<_>>())
