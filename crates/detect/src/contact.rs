@@ -124,7 +124,7 @@ impl<'a> Contact<'a> {
 
     /// Pings whose sizes vary, as when they carry data.
     pub fn is_uneven_ping(&self) -> bool {
-        let sizes = || self.flow.statistics.as_ref().map(|statistics| statistics.sizes());
+        let sizes = || self.flow.whole_statistics().map(|statistics| statistics.sizes());
         is_icmp(self.proto()) && sizes().is_some_and(|sizes| sizes.min() != sizes.max())
     }
 

@@ -15,7 +15,7 @@ impl LocalNetworks {
         Ok(())
     }
 
-    pub(crate) fn contains(&self, ip: IpAddr) -> bool {
+    pub fn contains(&self, ip: IpAddr) -> bool {
         let is_private = match ip {
             IpAddr::V4(ip) => {
                 let is_carrier_nat = matches!(ip.octets(), [100, 64..128, ..]);

@@ -2,10 +2,13 @@
 //! how they were read, to a model and its predictions, or to a comparison of methods.
 
 pub mod comparison;
+mod judge;
 pub mod learning;
 mod limits;
+pub mod monitor;
 mod scan_rows;
 mod scan_with_model;
+mod usage;
 
 use std::io::Write;
 
@@ -16,6 +19,8 @@ use flowsift_table::{Format, WriteError, Writer};
 pub use limits::Limit;
 pub use scan_rows::{RowScan, Survey, scan_rows};
 pub use scan_with_model::{Findings, ModelFindings, scan_purpose, scan_with_model};
+
+pub use usage::{Amount, HostUsage, Usage};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -31,6 +36,8 @@ pub enum Error {
     Rules(#[from] flowsift_table::RuleError),
     #[error(transparent)]
     Split(#[from] comparison::SplitError),
+    #[error(transparent)]
+    Unfit(#[from] monitor::Unfit),
 }
 
 pub struct Scan {

@@ -27,6 +27,37 @@ pub(crate) struct Packet {
     pub sent_by_side_1: bool,
 }
 
+/// Packets that went one way unseen, and of which a switch tells the number.
+#[derive(Clone, Copy, Debug)]
+pub struct Counted {
+    pub key: FlowKey,
+    /// The side of the key that sent them.
+    pub sender: usize,
+    /// They passed between these times.
+    pub period: [Nanos; 2],
+    pub packets: u32,
+    pub ip_bytes: u64,
+}
+
+impl Counted {
+    /// A packet to open a flow with.
+    pub(crate) fn stand_in(&self, clock: Steady) -> Packet {
+        Packet {
+            key: self.key,
+            time: self.period[0],
+            clock,
+            ip_bytes: 0,
+            payload_bytes: 0,
+            tcp_sequence: 0,
+            tcp_window: None,
+            name: NameRef::default(),
+            is_dns_query: false,
+            tcp_flags: 0,
+            sent_by_side_1: self.sender == 1,
+        }
+    }
+}
+
 /// A name in a batch's text; empty by default.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct NameRef {
@@ -70,6 +101,7 @@ pub(crate) struct Answer {
 #[derive(Default)]
 pub struct Batch {
     pub(crate) shards: [Vec<Packet>; SHARDS],
+    pub(crate) counted: [Vec<Counted>; SHARDS],
     pub(crate) names: Names,
     pub(crate) answers: Vec<Answer>,
     /// The clock after the last frame, decodable or not.
@@ -79,8 +111,14 @@ pub struct Batch {
 impl Batch {
     pub fn clear(&mut self) {
         self.shards.iter_mut().for_each(Vec::clear);
+        self.counted.iter_mut().for_each(Vec::clear);
         self.names.0.clear();
         self.answers.clear();
+    }
+
+    /// They are metered after the batch's frames.
+    pub fn add_counted(&mut self, counted: Counted) {
+        self.counted[counted.key.fingerprint() as usize % SHARDS].push(counted);
     }
 
     #[inline]

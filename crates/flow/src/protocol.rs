@@ -1,8 +1,11 @@
 //! IP protocol numbers, and what ports and ICMP types say about who the client is.
 
+use std::net::IpAddr;
+
 use crate::Ports;
 
 pub const ICMP: u8 = 1;
+pub const IGMP: u8 = 2;
 pub const TCP: u8 = 6;
 pub const UDP: u8 = 17;
 pub const ICMPV6: u8 = 58;
@@ -28,6 +31,12 @@ pub fn is_icmp(proto: u8) -> bool {
 
 pub fn has_ports(proto: u8) -> bool {
     matches!(proto, TCP | UDP | SCTP)
+}
+
+/// The usual length of one packet's IP and transport headers; for TCP, with timestamps.
+pub fn usual_header_bytes(address: IpAddr, proto: Option<u8>) -> u32 {
+    let ip = if address.is_ipv6() { 40 } else { 20 };
+    ip + if proto == Some(TCP) { 32 } else { 8 }
 }
 
 pub fn is_echo_request(proto: u8, icmp_type: u16) -> bool {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::protocol::icmp_exchange;
-use crate::{CommunityId, Nanos, State, Statistics};
+use crate::{CommunityId, EarlyPacket, Nanos, State, Statistics};
 
 /// A two-way conversation. `src` is the client and `dst` the server. What its source cannot
 /// supply is missing.
@@ -35,6 +35,8 @@ pub struct Flow {
     pub dns: Option<DnsQueries>,
     /// Present where the flow was metered from packets.
     pub statistics: Option<Box<Statistics>>,
+    /// Where a table lists the first packets that carried data. Their IP sizes are estimates.
+    pub data_packets: Option<Box<[EarlyPacket]>>,
     pub source: Source,
 }
 
@@ -56,8 +58,15 @@ impl Flow {
             server_name: None,
             dns: None,
             statistics: None,
+            data_packets: None,
             source: Source::default(),
         }
+    }
+
+    /// Its statistics, if they were taken from all its packets.
+    #[inline]
+    pub fn whole_statistics(&self) -> Option<&Statistics> {
+        self.statistics.as_deref().filter(|statistics| !statistics.is_partial)
     }
 
     /// Its end, if its source tells the time.

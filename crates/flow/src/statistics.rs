@@ -17,6 +17,8 @@ pub struct Statistics {
     pub idle: Summary,
     /// Only the seconds that had packets, in order, and only on request.
     pub seconds: Vec<SecondCounts>,
+    /// Some packets were only counted, so nothing but the two lists holds for the whole flow.
+    pub is_partial: bool,
     pub early_packets: SmallVec<[EarlyPacket; 20]>,
 }
 
@@ -35,6 +37,8 @@ pub struct EarlyPacket {
     /// Negative from server to client.
     pub signed_size: i32,
     pub gap_micros: u32,
+    /// Up to 65,535. A table may lack it.
+    pub payload_bytes: Option<u16>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -93,16 +97,22 @@ impl Summary {
 
     #[inline]
     pub(crate) fn add(&mut self, value: u64) {
-        self.count += 1;
+        self.count = self.count.wrapping_add(1);
         self.min = self.min.min(value);
         self.max = self.max.max(value);
         self.sum = self.sum.saturating_add(value);
         self.sum_of_squares += (value as i64 as f64).powi(2);
     }
 
+    /// For values of which only the sum is known.
+    pub(crate) fn add_unseen(&mut self, count: u64, sum: u64) {
+        self.count = self.count.saturating_add(count);
+        self.sum = self.sum.saturating_add(sum);
+    }
+
     fn merged(&self, other: &Self) -> Self {
         Self {
-            count: self.count + other.count,
+            count: self.count.saturating_add(other.count),
             min: self.min.min(other.min),
             max: self.max.max(other.max),
             sum: self.sum.saturating_add(other.sum),

@@ -14,6 +14,7 @@ use crate::learning::arguments::{
 };
 use crate::learning::values;
 use crate::reading::InputArguments;
+use crate::usage::UsageOutput;
 
 #[derive(Parser)]
 #[command(version, about)]
@@ -68,6 +69,9 @@ pub struct ScanArguments {
 
     #[command(flatten)]
     pub hardware: HardwareArguments,
+
+    #[command(flatten)]
+    pub usage: UsageOutput,
 
     /// List the N highest incidents, or the N most unusual rows
     #[arg(long, value_name = "N")]

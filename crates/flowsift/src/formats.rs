@@ -15,17 +15,8 @@ use crate::progress;
 
 impl TableOutput {
     pub fn format(&self) -> Result<Format> {
-        let chosen = match (self.format, ending(self.output.as_deref())) {
-        (Some(format), _) => format,
-        (None, None) => TableFormat::Csv,
-        (None, Some(ending)) => TableFormat::from_str(&ending, true)
-            .map_err(|_| anyhow!("cannot write .{ending} files; end the name in .csv, .jsonl or .parquet, or give --format"))?,
-    };
-        Ok(match chosen {
-            TableFormat::Csv => Format::Csv,
-            TableFormat::Jsonl => Format::JsonLines,
-            TableFormat::Parquet => Format::Parquet,
-        })
+        table_format(self.format, self.output.as_deref())
+            .map_err(|error| anyhow!("{error}, or give --format"))
     }
 
     /// `None` if the reader left before the end.
@@ -69,4 +60,17 @@ pub fn ending(path: Option<&Path>) -> Option<String> {
 
 pub fn is_json(path: Option<&Path>) -> bool {
     matches!(ending(path).as_deref(), Some("json" | "jsonl" | "ndjson"))
+}
+
+pub fn table_format(given: Option<TableFormat>, path: Option<&Path>) -> Result<Format> {
+    let by_ending = |ending: String| {
+        let refusal =
+            || anyhow!("cannot write .{ending} files; end the name in .csv, .jsonl or .parquet");
+        TableFormat::from_str(&ending, true).map_err(|_| refusal())
+    };
+    Ok(match given.map(Ok).or_else(|| ending(path).map(by_ending)).transpose()? {
+        None | Some(TableFormat::Csv) => Format::Csv,
+        Some(TableFormat::Jsonl) => Format::JsonLines,
+        Some(TableFormat::Parquet) => Format::Parquet,
+    })
 }

@@ -10,6 +10,7 @@ mod output;
 mod progress;
 mod reading;
 mod scan;
+mod usage;
 
 use std::process::ExitCode;
 

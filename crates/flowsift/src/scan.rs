@@ -100,6 +100,8 @@ fn find(arguments: &ScanArguments, format: IncidentFormat) -> Result<(Output, Fi
     check_format(format, Some(is_of_traffic).filter(|&is| is || model.is_none()))?;
     let output = Output::open(arguments.output.as_deref(), &inputs)?;
 
+    let usage = arguments.usage.open(model.as_ref(), |path| Output::open(Some(path), &inputs))?;
+
     let review = match (arguments.top, arguments.contamination, &model) {
         (Some(most), ..) => Review::Top(most.into()),
         (_, Some(share), _) => Review::Share(share),
@@ -115,6 +117,9 @@ fn find(arguments: &ScanArguments, format: IncidentFormat) -> Result<(Output, Fi
         None => scan_rows(inputs, &wanted, &recipe, review).map(Box::new).map(Findings::Rows),
     })?;
     check_format(format, Some(matches!(findings, Findings::Traffic(_))))?;
+    if let Findings::Traffic(scan) = &findings {
+        usage.write(scan.model.as_ref().and_then(|model| model.usage.as_ref()))?;
+    }
     Ok((output, findings))
 }
 

@@ -30,7 +30,8 @@ pub const TIME_NAMES: [[&str; 4]; 5] = [
     summary_names!("idle", "_ms"),
 ];
 pub const WINDOW_NAMES: [&str; 2] = ["first_window_out", "first_window_in"];
-pub const FIRST_PACKET_NAMES: [&str; 3] = ["first_sizes", "first_directions", "first_gaps_ms"];
+pub const FIRST_PACKET_NAMES: [&str; 4] =
+    ["first_sizes", "first_directions", "first_gaps_ms", "first_payloads"];
 pub const PER_SECOND_NAMES: [&str; 4] = [
     "per_second_packets_out",
     "per_second_packets_in",
@@ -69,8 +70,8 @@ impl Layout for FlowColumns {
         record(flow, cells);
         let statistics = flow.statistics.as_deref();
         totals(flow, cells);
-        shape(statistics, cells);
-        tcp(statistics.filter(|_| flow.proto == Some(TCP)), cells);
+        shape(flow.whole_statistics(), cells);
+        tcp(flow.whole_statistics().filter(|_| flow.proto == Some(TCP)), cells);
         if self.first_packets {
             first_packets(statistics, cells);
         }
@@ -188,6 +189,10 @@ fn first_packets(statistics: Option<&Statistics>, cells: &mut impl Cells) {
     cells.numbers::<3>(
         FIRST_PACKET_NAMES[2],
         packets().map(|all| all.map(|packet| packet.gap_micros.into())),
+    );
+    cells.numbers::<0>(
+        FIRST_PACKET_NAMES[3],
+        packets().map(|all| all.filter_map(|packet| packet.payload_bytes.map(u64::from))),
     );
 }
 

@@ -10,6 +10,7 @@ pub mod model;
 pub mod rows;
 pub mod summary;
 pub mod text;
+pub mod usage;
 
 use flowsift_flow::Nanos;
 use jiff::Timestamp;

@@ -7,7 +7,7 @@ use flowsift_engine::{Limit, ModelFindings, Scan};
 use flowsift_flow::{Nanos, SECOND};
 use flowsift_ingest::{Gap, Intake, Unused};
 
-use crate::timestamp;
+use crate::{timestamp, usage};
 
 pub fn verdict(scan: &Scan) -> String {
     let has_other_events = scan.intake.rows.unused().any(|(cause, _)| cause == Unused::OtherEvent);
@@ -38,7 +38,15 @@ pub(crate) fn verdict_on(severities: impl Iterator<Item = Severity> + Clone) -> 
 
 /// The lines that follow the incidents, where those of severity `shown` and up were listed.
 pub fn closing(scan: &Scan, shown: Severity) -> Vec<String> {
-    [left_out(scan, shown), intake(&scan.intake), news(scan), limits(scan)].concat()
+    let usage = scan.model.as_ref().and_then(|model| model.usage.as_ref()).map(usage::lines);
+    [
+        usage.unwrap_or_default(),
+        left_out(scan, shown),
+        intake(&scan.intake),
+        news(scan),
+        limits(scan),
+    ]
+    .concat()
 }
 
 pub(crate) fn too_mild(
@@ -67,7 +75,9 @@ pub(crate) fn alarms(alarms: u64, total: u64, unit: &str, budget: Option<Budget>
 }
 
 fn news(scan: &Scan) -> Vec<String> {
-    let Some(ModelFindings { news, budget, .. }) = &scan.model else { return Vec::new() };
+    let Some(ModelFindings { news, budget, usage: None, .. }) = &scan.model else {
+        return Vec::new();
+    };
     let new = |names: &[String], noun: &str| {
         let shown = list(names.iter().take(8).cloned(), names.len() as u64);
         (!names.is_empty()).then(|| {

@@ -51,6 +51,21 @@ pub enum ModelError {
     )]
     NeedsPackets,
     #[error(
+        "the model reads the sizes and gaps of each flow's first packets, which these rows do not \
+        list; give it a capture, or name a table's lists with --map payload_sizes=..,payload_gaps_ms=.."
+    )]
+    NeedsSizesAndGaps,
+    #[error(
+        "the model reads each flow's seconds, and these rows lack the counts or times for that"
+    )]
+    NeedsCounters,
+    #[error(
+        "`samples` serves to name applications, and one of these classes is benign; give --benign none"
+    )]
+    SamplesWithBenign,
+    #[error("`samples` needs the flows of the rows; give --features flows")]
+    SamplesOfColumns,
+    #[error(
         "the model has no embeddings; they take --method rate-rad, two classes, and its graph, temporal or contrast part"
     )]
     NoEmbeddings,

@@ -90,7 +90,7 @@ macro_rules! methods {
 
 methods! {
     Classifier: ClassifierParams + Lesson<'_> => Learner as Classifier {
-        Auto(AutoParams => Staged) = "auto", "boosted trees for known attacks, and distance from normal rows for new ones; bulk for a table without labels";
+        Auto(AutoParams => Staged) = "auto", "boosted trees for known attacks, and distance from normal rows for new ones; a forest for applications; bulk for a table without labels";
         PcaForest(PcaForestParams => PcaForest) = "pca-forest", "a random forest on principal components";
         Mtofns(EnsembleParams => NeuralClassifier) = "mtofns", "features chosen by teaching-learning, NMF, and an LSTM with a feed-forward network";
         RateRad(RateRadParams => RateRad) = "rate-rad", "graph, contrastive, temporal and adversarial networks, boosted trees and a path model, fused";

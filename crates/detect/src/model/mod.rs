@@ -5,9 +5,10 @@
 //! classifier, a measure of distance from normal rows, and an alarm that holds the two to a budget
 //! of false alarms. Or else it has one part, which finds outliers without labels. Feature selection
 //! and NMF may come ahead of the classifier. One classifier, `rate-rad`, also looks at what
-//! surrounds a flow.
+//! surrounds a flow. A model of applications sees samples of each flow in place of its columns.
 
 mod alarm;
+mod applications;
 mod auto;
 mod data;
 mod description;
@@ -37,6 +38,8 @@ use serde::{Deserialize, Serialize};
 
 use alarm::Alarm;
 pub use alarm::Budget;
+use applications::Applications;
+pub use applications::{Background, DATA_PACKETS, Samples};
 pub use data::{Data, Truth};
 pub use description::{Component, Description, Factorisation, FeatureDescription, Projection};
 pub use error::ModelError;
@@ -82,6 +85,8 @@ pub struct Model {
     /// Between the encoder and the classifier.
     #[serde(default)]
     factors: Option<Factors>,
+    #[serde(default)]
+    applications: Option<Applications>,
 }
 
 /// How the training rows were read, so that new ones can be read the same way.
@@ -154,6 +159,7 @@ impl Model {
             sampled_rows: None,
             selection: None,
             factors: None,
+            applications: None,
         }
     }
 
@@ -200,12 +206,13 @@ impl Model {
 
     /// The columns that it needs of an input.
     pub fn columns(&self) -> Vec<(String, Kind)> {
-        self.encoder.columns()
+        if self.applications.is_some() { Vec::new() } else { self.encoder.columns() }
     }
 
     pub fn needs(&self) -> Needs {
         let own = Needs { windows: self.encoder.uses_windows(), ..Needs::default() };
-        own.join(self.rate_rad().map(RateRad::needs).unwrap_or_default())
+        let others = self.rate_rad().map(RateRad::needs).or(self.samples().map(Samples::needs));
+        own.join(others.unwrap_or_default())
     }
 
     /// How many packets are listed of the flows of `data`, if that is fewer than it would read.
@@ -258,5 +265,8 @@ impl Model {
                 .as_ref()
                 .map_or(self.novelty.is_none(), |it| it.is_whole(self.part_count()))
             && self.recollection.is_whole(classes)
+            && self.applications.as_ref().is_none_or(|_| {
+                !self.classes.has_benign && self.classifier.is_some() && self.novelty.is_some()
+            })
     }
 }

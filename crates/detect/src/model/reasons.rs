@@ -36,6 +36,18 @@ impl Model {
         rows: &[(usize, Judgement)],
         aliases: &[(String, String)],
     ) -> Result<Vec<Vec<Reason>>, ModelError> {
+        match &self.applications {
+            Some(applications) => self.explain_samples(applications, data, rows),
+            None => self.explain_rows(data, rows, aliases),
+        }
+    }
+
+    pub(super) fn explain_rows(
+        &self,
+        data: &Data<'_>,
+        rows: &[(usize, Judgement)],
+        aliases: &[(String, String)],
+    ) -> Result<Vec<Vec<Reason>>, ModelError> {
         let indices: Vec<usize> = rows.iter().map(|(row, _)| *row).collect();
         let chunks = self.in_chunks(data, &indices, |bound, first, matrix| {
             let rows = &rows[first..][..matrix.rows()];

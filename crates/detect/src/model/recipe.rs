@@ -1,18 +1,25 @@
 //! A method with its settings.
 
+use flowsift_flow::Flow;
 use flowsift_learn::Scale;
 use flowsift_neural::{Device, Watcher};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::applications::{Samples, Sampling};
 use super::methods::{ClassifierParams, DetectorParams, Params, fields, with_defaults};
 use super::rate_rad::RateRadParams;
 use super::reduction::Reduction;
-use super::{METHODS, Method, ModelError, Needs};
+use super::{Data, METHODS, Method, ModelError, Needs, Truth};
 
 pub(super) const SEED: &str = "seed";
 /// What `auto` is for a table without labels.
 const AUTO_DETECTOR: &str = "bulk";
+/// What it is for applications.
+const AUTO_NAMER: &str = "forest";
+const AUTO_NAMER_TREES: u32 = 300;
+/// How many of the commonest servers Chang et al. tell apart.
+const SERVERS: u16 = 305;
 const AUTO_BUDGET: f64 = 0.01;
 
 #[derive(Clone, Debug)]
@@ -38,13 +45,15 @@ pub(super) struct Common {
     pub windows: Option<bool>,
     /// For classifiers: how many of a column's commonest categories are told apart.
     pub categories: u16,
+    /// For classifiers: what they see of a flow.
+    pub samples: Option<Sampling>,
     /// For detectors.
     pub scale: Option<Scale>,
 }
 
 impl Default for Common {
     fn default() -> Self {
-        Self { windows: None, categories: 100, scale: None }
+        Self { windows: None, categories: 100, samples: None, scale: None }
     }
 }
 
@@ -53,7 +62,7 @@ impl Recipe {
         let wanted = name.trim().to_lowercase().replace('_', "-");
         let method = METHODS.into_iter().find(|method| method.name == wanted);
         let method = method.ok_or_else(|| ModelError::NoMethod(name.into()))?;
-        let mut recipe = Self {
+        Ok(Self {
             method,
             given: Map::new(),
             seed: 0,
@@ -61,9 +70,11 @@ impl Recipe {
             false_alarms: None,
             device: Device::cpu(),
             watcher: Watcher::default(),
-        };
-        recipe.false_alarms = recipe.is_auto().then_some(AUTO_BUDGET);
-        Ok(recipe)
+        })
+    }
+
+    pub(super) fn budget(&self) -> Option<f64> {
+        self.false_alarms.or(self.is_auto().then_some(AUTO_BUDGET))
     }
 
     pub fn name(&self) -> &'static str {
@@ -121,11 +132,12 @@ impl Recipe {
         let (Ok((mut common, params)), Ok(reduction)) = (self.parts(), self.reduction()) else {
             return Vec::new();
         };
-        let foreign = match &params {
-            Params::Classifier(_) => "scale",
+        let foreign: &[&str] = match &params {
+            Params::Classifier(_) if all || common.samples.is_some() => &["scale"],
+            Params::Classifier(_) => &["scale", "samples"],
             Params::Detector(params) => {
                 common.scale.get_or_insert(params.usual_scale());
-                "categories"
+                &["categories", "samples"]
             }
         };
         let shown = |(key, value): (String, Value)| match value {
@@ -133,7 +145,7 @@ impl Recipe {
             Value::String(word) => (key, word),
             other => (key, other.to_string()),
         };
-        let common = fields(&common).into_iter().filter(|(key, _)| key != foreign);
+        let common = fields(&common).into_iter().filter(|(key, _)| !foreign.contains(&&**key));
         let stages = (!self.is_detector()).then(|| reduction.settings(all)).into_iter().flatten();
         let stages = stages.filter(|(key, _)| key != SEED);
         fields(&params).into_iter().chain(stages).chain(common).map(shown).collect()
@@ -144,8 +156,65 @@ impl Recipe {
         let chosen = self.chosen_windows();
         match self.rate_rad() {
             Some(params) => params.needs(chosen.unwrap_or(true)),
-            None => Needs { windows: chosen.unwrap_or_else(|| self.is_auto()), ..Needs::default() },
+            None => Needs {
+                windows: chosen.unwrap_or_else(|| self.is_auto()),
+                ..self.sampling().0.needs()
+            },
         }
+    }
+
+    /// The samples that it takes if it is to name applications, and whether the user chose them.
+    fn sampling(&self) -> (Sampling, bool) {
+        use ClassifierParams::{Cnn, Mlp, RateRad, Sae};
+        match self.parts() {
+            Ok((Common { samples: Some(chosen), .. }, _)) => (chosen, true),
+            Ok((Common { windows: Some(true), .. }, _)) => (Sampling::Rows, false),
+            Ok((_, Params::Classifier(Mlp(_) | Sae(_) | Cnn(_)))) => (Sampling::Seconds, false),
+            Ok((_, Params::Classifier(RateRad(_)) | Params::Detector(_))) | Err(_) => {
+                (Sampling::Rows, false)
+            }
+            Ok(_) => (Sampling::Packets, false),
+        }
+    }
+
+    /// Unless the user says, classes are applications where none is benign and the flows come with their packets.
+    pub fn samples(
+        &self,
+        data: &Data<'_>,
+        truth: &Truth<'_>,
+        is_of_flows: bool,
+    ) -> Result<Option<Samples>, ModelError> {
+        let (sampling, is_chosen) = self.sampling();
+        let has_packets = |flow: &Flow| {
+            flow.listed_packets().is_some()
+                || sampling == Sampling::Seconds && flow.statistics.is_some()
+        };
+        let are_applications = || {
+            !truth.has_benign
+                && !data.flows.is_empty()
+                && data.flows.iter().flatten().all(has_packets)
+        };
+        match is_of_flows {
+            false if is_chosen && sampling != Sampling::Rows => Err(ModelError::SamplesOfColumns),
+            true if is_chosen || are_applications() => Ok(Samples::choose(sampling, data)),
+            _ => Ok(None),
+        }
+    }
+
+    /// What learns from the samples once they are rows.
+    pub(super) fn for_samples(&self, samples: Samples) -> Result<Self, ModelError> {
+        let mut recipe = match self.is_auto() {
+            true => self.as_method(AUTO_NAMER)?,
+            false => self.clone(),
+        };
+        if self.is_auto() {
+            recipe.given.entry("trees").or_insert(AUTO_NAMER_TREES.into());
+        }
+        if matches!(samples, Samples::Seconds { .. }) {
+            recipe.given.entry("categories").or_insert(SERVERS.into());
+        }
+        recipe.set("samples", "rows")?;
+        Ok(Self { false_alarms: None, ..recipe })
     }
 
     /// Whether a part of it learns from the rows that have no label.
@@ -193,10 +262,14 @@ impl Recipe {
                 .then(|| self.clone())
                 .ok_or(ModelError::NeedsLabels(self.name()));
         }
+        Ok(Self { false_alarms: self.budget(), ..self.as_method(AUTO_DETECTOR)? })
+    }
+
+    fn as_method(&self, name: &str) -> Result<Self, ModelError> {
         let mut recipe =
-            Self { method: Self::new(AUTO_DETECTOR)?.method, given: Map::new(), ..self.clone() };
+            Self { method: Self::new(name)?.method, given: Map::new(), ..self.clone() };
         for (key, value) in &self.given {
-            recipe.set(key, &value.to_string())?;
+            recipe.set(key, value.to_string().trim_matches('"'))?;
         }
         Ok(recipe)
     }

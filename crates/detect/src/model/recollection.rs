@@ -1,6 +1,7 @@
 //! What a model remembers of its training rows besides what it learned: enough to tell what mere
 //! memory would score, and what is new. All of it is held as fingerprints.
 
+use flowsift_learn::splits;
 use flowsift_table::{Frame, Series};
 use foldhash::HashMap;
 use rayon::prelude::*;
@@ -11,6 +12,7 @@ use super::{Data, Model};
 use crate::endpoint::{Address, mix, text_fingerprint};
 
 const MOST_ROWS: usize = 50_000;
+const MOST_SAMPLED_FLOWS: usize = 5000;
 const MOST_KEYS: usize = 50_000;
 const ROWS_PER_TASK: usize = 4096;
 
@@ -95,6 +97,11 @@ impl Recollection {
         recollection
     }
 
+    /// For a model that learned from other rows than those it is asked about.
+    pub fn with_rows_of(self, other: Self) -> Self {
+        Self { rows: other.rows, ..self }
+    }
+
     pub fn add_normal(&mut self, data: &Data<'_>, rows: impl Iterator<Item = usize>) {
         self.acquaintances.add(rows.filter_map(|row| data.flow(row)));
     }
@@ -111,7 +118,15 @@ impl Model {
     pub fn repeated_share(&self, data: &Data<'_>, rows: &[usize]) -> Option<f64> {
         let known = &self.recollection.rows;
         let last = known.last().copied().filter(|_| known.len() == MOST_ROWS).unwrap_or(u64::MAX);
-        let mut sample = fingerprints(data.features, rows);
+        let mut sample = match self.samples() {
+            Some(samples) => {
+                let rows = splits::sample_of(rows, MOST_SAMPLED_FLOWS, 0);
+                let frame = samples.draw(data, &rows).ok()?.frame;
+                let frame = frame.without(|name| self.encoder.names().all(|own| own != name));
+                fingerprints(&frame, &Data::of(&frame).all_rows())
+            }
+            None => fingerprints(data.features, rows),
+        };
         sample.retain(|&row| row <= last);
         let repeats = sample.iter().filter(|row| known.binary_search(row).is_ok()).count();
         (!sample.is_empty()).then(|| repeats as f64 / sample.len() as f64)

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use flowsift_learn::{Error, Matrix, likeliest};
 use rayon::prelude::*;
 
+use super::applications::doubt;
 use super::features::Bound;
 
 use super::{Data, Model, ModelError, Outliers};
@@ -43,20 +44,9 @@ pub struct Judgements {
 }
 
 /// What the parts say of some rows.
-struct Raw {
-    shares: Option<Matrix>,
-    distances: Option<Vec<f32>>,
-}
-
-impl Raw {
-    /// The scores that a threshold applies to, in the order of [`Parts::surprises`].
-    fn parts(&self, row: usize, has_benign: bool) -> [Option<f32>; 2] {
-        // As log-odds, since chances crowd together near 0 and 1.
-        let odds =
-            |shares: &[f32]| attack_chance(shares).max(1e-20).ln() - shares[0].max(1e-20).ln();
-        let odds = self.shares.as_ref().filter(|_| has_benign).map(|shares| odds(shares.row(row)));
-        [odds, self.distances.as_ref().map(|distances| distances[row])]
-    }
+pub(super) struct Raw {
+    pub shares: Option<Matrix>,
+    pub distances: Option<Vec<f32>>,
 }
 
 fn attack_chance(shares: &[f32]) -> f32 {
@@ -65,11 +55,8 @@ fn attack_chance(shares: &[f32]) -> f32 {
 
 impl Model {
     pub fn judge(&self, data: &Data<'_>, rows: &[usize]) -> Result<Judgements, ModelError> {
-        let chunks = self.in_chunks(data, rows, |_, first, matrix| {
-            let rows = &rows[first..][..matrix.rows()];
-            let raw = self.raw(data, rows, matrix)?;
-            let judged = self.judgements(data, rows, &raw);
-            Ok((judged, raw.shares.filter(|_| !self.classes.has_benign)))
+        let chunks = self.with_raw(data, rows, |rows, raw| {
+            (self.judgements(data, rows, &raw), raw.shares.filter(|_| !self.classes.has_benign))
         })?;
         let shares = chunks
             .iter()
@@ -82,6 +69,9 @@ impl Model {
 
     /// Fails if any row lacks what it takes to judge it.
     pub fn check_data(&self, data: &Data<'_>) -> Result<(), ModelError> {
+        if let Some(samples) = self.samples() {
+            return samples.check(data);
+        }
         self.encoder.bind(data)?;
         self.rate_rad().map_or(Ok(()), |it| it.surroundings(data, &data.all_rows()).map(drop))
     }
@@ -99,6 +89,10 @@ impl Model {
     fn judgements(&self, data: &Data<'_>, rows: &[usize], raw: &Raw) -> Vec<Judgement> {
         let judge = |(place, &row): (usize, &usize)| {
             let mut judgement = self.judgement(raw, place);
+            if self.applications.as_ref().is_some_and(|it| it.background(data, row).is_some()) {
+                judgement.class = self.classes.stranger_index();
+                judgement.parts.surprises = [f32::NAN; 2];
+            }
             if self.classes.has_benign && !data.breaches_of(row).is_empty() {
                 // Above the threshold, and still in the model's order.
                 judgement.score = judgement.score.midpoint(1.0);
@@ -118,7 +112,7 @@ impl Model {
     }
 
     pub(super) fn part_count(&self) -> usize {
-        usize::from(self.classifier.is_some() && self.classes.has_benign)
+        usize::from(self.classifier.is_some() && self.classes.has_benign || self.doubts())
             + usize::from(self.novelty.is_some() || self.is_detector())
     }
 
@@ -128,17 +122,45 @@ impl Model {
         data: &Data<'_>,
         rows: &[usize],
     ) -> Result<Vec<Vec<f32>>, ModelError> {
-        let chunks = self.in_chunks(data, rows, |_, first, matrix| {
-            Ok((self.raw(data, &rows[first..][..matrix.rows()], matrix)?, matrix.rows()))
-        })?;
+        let chunks = self.with_raw(data, rows, |rows, raw| (raw, rows.len()))?;
         let mut parts = vec![Vec::new(); self.part_count()];
         for (raw, row) in
             chunks.iter().flat_map(|(raw, rows)| (0..*rows).map(move |row| (raw, row)))
         {
-            let scores = raw.parts(row, self.classes.has_benign).into_iter().flatten();
+            let scores = self.parts(raw, row).into_iter().flatten();
             parts.iter_mut().zip(scores).for_each(|(part, score)| part.push(score));
         }
         Ok(parts)
+    }
+
+    fn doubts(&self) -> bool {
+        self.applications.as_ref().is_some_and(|it| it.doubts)
+    }
+
+    /// The scores that a threshold applies to, in the order of [`Parts::surprises`].
+    fn parts(&self, raw: &Raw, row: usize) -> [Option<f32>; 2] {
+        let first = raw.shares.as_ref().map(|shares| shares.row(row)).and_then(|shares| {
+            // As log-odds, since chances crowd together near 0 and 1.
+            let odds = || attack_chance(shares).max(1e-20).ln() - shares[0].max(1e-20).ln();
+            self.classes.has_benign.then(odds).or(self.doubts().then(|| doubt(shares)))
+        });
+        [first, raw.distances.as_ref().map(|distances| distances[row])]
+    }
+
+    /// `work` is given each chunk of `rows`, with what the parts say of it.
+    fn with_raw<T: Send>(
+        &self,
+        data: &Data<'_>,
+        rows: &[usize],
+        work: impl Fn(&[usize], Raw) -> T + Sync,
+    ) -> Result<Vec<T>, ModelError> {
+        if let Some(applications) = &self.applications {
+            return self.pool_samples(applications, data, rows, work);
+        }
+        self.in_chunks(data, rows, |_, first, matrix| {
+            let rows = &rows[first..][..matrix.rows()];
+            Ok(work(rows, self.raw(data, rows, matrix)?))
+        })
     }
 
     /// `work` is given where in `rows` a chunk begins, and the chunk encoded.
@@ -163,7 +185,12 @@ impl Model {
     }
 
     /// `rows` are those at these `places` of the data, encoded.
-    fn raw(&self, data: &Data<'_>, places: &[usize], rows: &Matrix) -> Result<Raw, ModelError> {
+    pub(super) fn raw(
+        &self,
+        data: &Data<'_>,
+        places: &[usize],
+        rows: &Matrix,
+    ) -> Result<Raw, ModelError> {
         let shares = match self.rate_rad() {
             Some(it) => Some(it.shares(&*self.factored(rows)?, &it.surroundings(data, places)?)),
             None => {
@@ -179,13 +206,13 @@ impl Model {
         let has_benign = self.classes.has_benign;
         let shares = raw.shares.as_ref().map_or(&[1.0][..], |shares| shares.row(row));
         let (likeliest_class, attack) = (likeliest(shares), attack_chance(shares));
-        let [odds, distance] = raw.parts(row, has_benign);
+        let [odds, distance] = self.parts(raw, row);
         let mut judgement = Judgement {
             class: likeliest_class,
             score: if has_benign { attack } else { shares[likeliest_class as usize] },
             is_certain: has_benign && attack >= CERTAIN,
             parts: Parts {
-                attack: odds.map_or(f32::NAN, |_| attack),
+                attack: odds.filter(|_| has_benign).map_or(f32::NAN, |_| attack),
                 distance: distance.unwrap_or(f32::NAN),
                 surprises: [f32::NAN; 2],
             },

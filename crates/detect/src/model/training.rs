@@ -31,6 +31,11 @@ impl Model {
         rows: &[usize],
         reading: Reading,
     ) -> Result<Self, ModelError> {
+        if let Some(truth) = truth
+            && let Some(samples) = recipe.samples(data, truth, reading.is_of_flows)?
+        {
+            return Self::train_on_samples(recipe, samples, (data, truth), rows, reading);
+        }
         let is_traffic = reading.is_of_flows || data.flows.iter().any(Option::is_some);
         let has_lesson = truth.is_some() || is_traffic && recipe.is_auto();
         let (common, params, reduction) = match (recipe.parts(), recipe.reduction()) {
@@ -39,10 +44,11 @@ impl Model {
             }
             _ => return Self::train_outliers(recipe, data, rows, reading),
         };
-        recipe.false_alarms.map(Alarm::check).transpose()?;
+        let budget = recipe.budget();
+        budget.map(Alarm::check).transpose()?;
         let auto = if let ClassifierParams::Auto(auto) = &params { Some(auto) } else { None };
         let (classes, labelled) = number_classes(truth, rows, recipe.is_binary)?;
-        if recipe.false_alarms.is_some() && auto.is_none() && !classes.has_benign {
+        if budget.is_some() && auto.is_none() && !classes.has_benign {
             return Err(classes.lack_benign("a budget of false alarms"));
         }
 
@@ -52,7 +58,7 @@ impl Model {
         let is_normal = |class: u32| class == 0 || !classes.has_benign;
         let normal: Vec<usize> =
             labelled.iter().filter(|it| is_normal(it.1)).map(|it| it.0).collect();
-        let mut held_back = match recipe.false_alarms {
+        let mut held_back = match budget {
             Some(_) => hold_back(&normal, data, recipe.seed),
             None => Vec::new(),
         };
@@ -131,7 +137,7 @@ impl Model {
             factors,
             ..Self::untrained(recipe, reading, classes, encoder)
         };
-        if let Some(false_alarms) = recipe.false_alarms {
+        if let Some(false_alarms) = budget {
             if held_back.is_empty() {
                 held_back = normal;
             }
@@ -152,6 +158,10 @@ impl Model {
         if !self.classes.has_benign && self.novelty.is_none() {
             return Err(self.classes.lack_benign("a budget of false alarms"));
         }
+        let is_scored = |row: &usize| {
+            self.applications.as_ref().is_none_or(|it| it.background(data, *row).is_none())
+        };
+        let normal: &Vec<usize> = &normal.iter().copied().filter(is_scored).collect();
         if normal.is_empty() {
             return Err(ModelError::NoNormalRows);
         }
@@ -174,7 +184,7 @@ impl Classes {
 }
 
 /// The classes that `rows` have, and each labelled row with its index among them.
-fn number_classes(
+pub(super) fn number_classes(
     truth: Option<&Truth<'_>>,
     rows: &[usize],
     is_binary: bool,

@@ -85,7 +85,7 @@ impl Pattern {
     /// For a client that keeps one UDP socket, so that all its calls fall into one flow. The
     /// spreads come from standard deviations here, as the flow keeps no quartiles.
     pub fn within(contact: &Contact<'_>) -> Option<Self> {
-        let [client, server] = &contact.flow.statistics.as_ref()?.sides;
+        let [client, server] = &contact.flow.whole_statistics()?.sides;
         let period = client.gaps.mean()? / SECOND as f64;
         if contact.proto() != UDP || client.gaps.count() < 4 || period < 2.0 {
             return None;

@@ -79,6 +79,7 @@ impl Traffic {
         let packet = |is_large| EarlyPacket {
             signed_size: if is_large { 1400 } else { 80 },
             gap_micros: 1000,
+            payload_bytes: None,
         };
         let early_packets = self.pattern(is_in_turns).into_iter().chain(rest).map(packet).collect();
         let [client, server] = [self.host(), self.host()];

@@ -105,6 +105,10 @@ pub fn compare(
         methods.iter().map(|(_, recipe)| recipe.needs()).fold(Needs::default(), Needs::join);
     let name = inputs.name();
     let mut training = Dataset::read(inputs, trial.settings, wanted, needs)?;
+    let has_applications = training.has_applications(methods.iter().map(|(_, recipe)| recipe));
+    if has_applications {
+        training.set_background_aside();
+    }
     let mut account = training.take_account();
     let read_test = |inputs: Inputs| {
         let features = Features::Known {
@@ -114,6 +118,9 @@ pub fn compare(
         let name = inputs.name();
         let mut test =
             Dataset::read(inputs, trial.settings, &Wanted { features, ..wanted.clone() }, needs)?;
+        if has_applications {
+            test.set_background_aside();
+        }
         account.warnings.extend(test.take_account().warnings);
         Ok::<_, Error>((test, name))
     };
@@ -126,7 +133,9 @@ pub fn compare(
     account.cautions.extend(training.label_cautions(uses_unlabelled));
     let has_times =
         training.examples.flows.iter().flatten().any(|flow| flow.source.timing.has_start());
-    account.cautions.extend((drops_windows && has_times).then_some(Caution::WindowsLeftOut));
+    account.cautions.extend(
+        (drops_windows && has_times && !has_applications).then_some(Caution::WindowsLeftOut),
+    );
     let folds = protocol.folds(&training.examples, labels, test_labels, &mut account.cautions)?;
     if !labels.has_benign && has_detector {
         return Err(ModelError::lack_benign("measuring a detector", &labels.classes).into());

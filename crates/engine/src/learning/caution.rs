@@ -18,6 +18,10 @@ pub enum Caution {
     Unlabelled {
         rows: u64,
     },
+    /// Labelled flows that tell nothing of an application.
+    Background {
+        rows: u64,
+    },
     /// Unlabelled rows that were learned from all the same.
     ForContrast {
         rows: u64,
@@ -140,6 +144,11 @@ impl fmt::Display for Caution {
                     counted(*rows, "row")
                 )
             }
+            Self::Background { rows } => write!(
+                f,
+                "left out {} (name lookups, multicast, no payload and the like), as every application has them",
+                counted(*rows, "background flow")
+            ),
             Self::ForContrast { rows } => write!(
                 f,
                 "only rate-rad's contrastive part learns from the {} without a label (--benign '' takes empty cells as benign)",

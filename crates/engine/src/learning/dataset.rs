@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use flowsift_detect::model::{Data, Model, Needs, Past, Tracker, Truth, giveaways};
+use flowsift_detect::model::{
+    Background, Data, Model, Needs, Past, Recipe, Tracker, Truth, giveaways,
+};
 use flowsift_flow::MeterSettings;
 use flowsift_ingest::{
     Examples, Features, Identity, Inputs, Intake, Labelling, Labels, View, Wanted, Warning,
@@ -21,6 +23,8 @@ pub struct Dataset {
     pub(super) time_zone: Option<String>,
     cautions: Vec<Caution>,
     rules: Option<Arc<RowRules>>,
+    /// How many rows lost their label for being background.
+    background: u64,
 }
 
 /// What a user should be told about a run.
@@ -46,8 +50,7 @@ impl Dataset {
         needs: Needs,
     ) -> Result<Self, Error> {
         let time_zone = inputs.time_zone();
-        let settings = MeterSettings { first_packets: needs.packets, ..settings };
-        let examples = read_examples::<Error>(inputs, settings, wanted)?;
+        let examples = read_examples::<Error>(inputs, needs.meter(settings), wanted)?;
         let lacks_benign = |labels: &&Labels| {
             !labels.has_benign
                 && labels.classes.len() == 2
@@ -65,7 +68,15 @@ impl Dataset {
         let (windows, pasts) =
             has_flows.then(|| Tracker::of_all(&examples.flows, needs)).flatten().unzip();
         let pasts = pasts.unwrap_or_default();
-        Ok(Self { examples, windows, pasts, time_zone, cautions, rules: wanted.rules.clone() })
+        Ok(Self {
+            examples,
+            windows,
+            pasts,
+            time_zone,
+            cautions,
+            rules: wanted.rules.clone(),
+            background: 0,
+        })
     }
 
     /// With the columns that `model` needs. Labels that are to be found are sought where its own were.
@@ -112,6 +123,9 @@ impl Dataset {
         wanted: &Wanted,
     ) -> Result<Self, Error> {
         let mut dataset = Self::read(inputs, settings, wanted, model.needs())?;
+        if model.samples().is_some() {
+            dataset.set_background_aside();
+        }
         dataset.cautions.extend(Caution::about_packets(model, &dataset.data()));
         dataset.cautions.extend(Caution::about_emptied(model.emptied_columns(&dataset.data())));
         let estranged = if model.reading().is_of_flows {
@@ -141,6 +155,30 @@ impl Dataset {
             && model.repeated_share(&data, &data.all_rows()) >= Some(0.99);
         dataset.cautions.extend(are_trained_on.then_some(Caution::TrainingRows));
         Ok(dataset)
+    }
+
+    /// Whether any of the `recipes` would take the classes for applications.
+    pub(crate) fn has_applications<'a>(
+        &self,
+        recipes: impl IntoIterator<Item = &'a Recipe>,
+    ) -> bool {
+        let is_of_flows = self.examples.view == View::Flows;
+        let samples =
+            |recipe: &Recipe| recipe.samples(&self.data(), &self.truth()?, is_of_flows).ok()?;
+        recipes.into_iter().any(|recipe| samples(recipe).is_some())
+    }
+
+    /// Takes the labels off the flows that are no application's own.
+    pub(crate) fn set_background_aside(&mut self) {
+        let rows =
+            self.truth().map(|truth| Background::rows(&self.data(), &truth)).unwrap_or_default();
+        if let Some(labels) = &mut self.examples.labels {
+            rows.iter().for_each(|&row| labels.rows[row] = None);
+        }
+        self.background = rows.len() as u64;
+        self.cautions.retain(|caution| !matches!(caution, Caution::NoBenign(_)));
+        self.cautions
+            .extend((!rows.is_empty()).then_some(Caution::Background { rows: self.background }));
     }
 
     pub(crate) fn data(&self) -> Data<'_> {
@@ -207,7 +245,8 @@ impl Dataset {
     /// Rows without a label, which some method may still use, and columns that give it away.
     pub(crate) fn label_cautions(&self, uses_unlabelled: bool) -> Vec<Caution> {
         let Some(truth) = self.truth() else { return Vec::new() };
-        let rows = truth.rows.iter().filter(|class| class.is_none()).count() as u64;
+        let rows =
+            truth.rows.iter().filter(|class| class.is_none()).count() as u64 - self.background;
         let mut found = giveaways(&self.examples.features, &truth);
         for giveaway in &mut found {
             let alias = self.examples.aliases.iter().find(|(own, _)| *own == giveaway.column);

@@ -3,14 +3,14 @@
 use std::io::Write;
 use std::sync::Arc;
 
-use flowsift_detect::Reason;
 use flowsift_detect::model::{Details, Judgement, Model, Parts};
+use flowsift_detect::{LocalNetworks, Reason};
 use flowsift_flow::{Flow, MeterSettings};
 use flowsift_ingest::Inputs;
 use flowsift_table::{Cells, Format, Frame, Layout, Series, Writer};
 
 use super::{Account, Dataset};
-use crate::Error;
+use crate::{Error, Usage};
 
 /// Bounds the memory for reasons, and lets output begin early.
 const ROWS_PER_ROUND: usize = 65_536;
@@ -27,6 +27,8 @@ pub struct Predicted {
     pub account: Account,
     /// How many rows had each class, in the order of [`Classes::name`](flowsift_detect::model::Classes::name).
     pub counts: Vec<u64>,
+    /// Where the model names applications.
+    pub usage: Option<Usage>,
 }
 
 #[derive(Default)]
@@ -152,6 +154,7 @@ pub fn predict(
     let skipped =
         |numbers: std::ops::Range<u64>| numbers.map(|number| Line { number, ..Line::default() });
     let (mut counts, mut next) = (vec![0; model.classes().names.len() + 1], 1);
+    let mut usage = Usage::of(model, &LocalNetworks::default());
     for rows in data.all_rows().chunks(ROWS_PER_ROUND) {
         let judged: Vec<_> = rows.iter().copied().zip(model.judge(&data, rows)?.rows).collect();
         let reasons = columns
@@ -175,11 +178,14 @@ pub fn predict(
                 flow,
             });
             counts[judgement.class as usize] += 1;
+            if let Some((usage, flow)) = usage.as_mut().zip(flow) {
+                usage.add(flow, judgement.class);
+            }
             next = number + 1;
         }
         writer.write(&lines)?;
     }
     writer.write(&skipped(next..examples.last_number + 1).collect::<Vec<_>>())?;
     writer.finish()?;
-    Ok(Predicted { account, counts })
+    Ok(Predicted { account, counts, usage })
 }

@@ -133,12 +133,18 @@ impl Decoder {
     #[inline]
     pub fn push(&mut self, frame: Frame<'_>, batch: &mut Batch) {
         self.counts.frames += 1;
-        batch.clock = self.clock.advance_to(frame.time);
-        while let Some(orphan) = self.fragments.take_overdue(batch.clock) {
-            self.push_late(orphan, batch);
-        }
+        self.advance_to(frame.time, batch);
         if let Err(cause) = self.decode(frame, batch) {
             self.counts.skipped[cause as usize] += 1;
+        }
+    }
+
+    /// Lets time pass, so that a live source's flows end when no frames come.
+    #[inline]
+    pub fn advance_to(&mut self, time: Nanos, batch: &mut Batch) {
+        batch.clock = self.clock.advance_to(time);
+        while let Some(orphan) = self.fragments.take_overdue(batch.clock) {
+            self.push_late(orphan, batch);
         }
     }
 

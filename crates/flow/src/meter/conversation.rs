@@ -6,11 +6,11 @@ use std::sync::Arc;
 use super::settings::{ATTEMPT_TIMEOUT, LINGER, PAUSE};
 use super::tcp::{self, Connection};
 use super::wheel::Tick;
-use super::{Ended, MeterSettings};
-use crate::batch::{Names, Packet};
+use super::{Ended, Glance, MeterSettings};
+use crate::batch::{Counted, Names, Packet};
 use crate::clock::{LONGEST_STEP_BACK, Steady};
 use crate::key::{FlowKey, Side};
-use crate::protocol::TCP;
+use crate::protocol::{TCP, usual_header_bytes};
 use crate::{
     DnsQueries, EarlyPacket, Flow, Nanos, SECOND, SecondCounts, Source, State, Statistics, Volume,
     prefetch,
@@ -51,6 +51,7 @@ pub enum Fit {
 }
 
 /// Pairs are indexed by direction: from the client, then from the server.
+#[derive(Clone)]
 pub struct Conversation {
     pub key: FlowKey,
     pub deadline: Steady,
@@ -74,7 +75,7 @@ impl Conversation {
         Self {
             key: first.key,
             deadline: first.clock,
-            timer: 0,
+            timer: Tick::MAX,
             last_clock: first.clock,
             packets: 0,
             start: first.time,
@@ -116,10 +117,7 @@ impl Conversation {
                 && !connection.owns_syn(packet, *client, since_end < 0)
         {
             Fit::Follows
-        } else if packet.time.saturating_sub(self.start)
-            >= Nanos::from(settings.active_timeout) * SECOND
-            && !connection.is_closed()
-        {
+        } else if self.is_overlong(packet.time, settings) {
             Fit::Continues
         } else {
             Fit::Belongs
@@ -165,13 +163,15 @@ impl Conversation {
             statistics.early_packets.push(EarlyPacket {
                 signed_size: packet.ip_bytes as i32 * (1 - 2 * side as i32),
                 gap_micros: ((gap + 500) / 1000) as u32,
+                payload_bytes: Some(packet.payload_bytes.try_into().unwrap_or(u16::MAX)),
             });
         }
         if settings.per_second {
-            count_second(&mut statistics.seconds, gap_since(self.start), side, size);
+            count_second(&mut statistics.seconds, gap_since(self.start), side, 1, size);
         }
 
-        self.payload_bytes[side] += u64::from(packet.payload_bytes);
+        self.payload_bytes[side] =
+            self.payload_bytes[side].saturating_add(packet.payload_bytes.into());
         self.start = self.start.min(packet.time);
         self.end = self.end.max(packet.time);
         self.last_clock = packet.clock;
@@ -182,6 +182,44 @@ impl Conversation {
         if !packet.name.is_empty() {
             self.note_name(names.get(packet.name), packet.is_dns_query);
         }
+    }
+
+    /// Whether what comes at this time goes in a new record.
+    #[inline]
+    pub fn is_overlong(&self, time: Nanos, settings: &MeterSettings) -> bool {
+        time.saturating_sub(self.start) >= Nanos::from(settings.active_timeout) * SECOND
+            && !self.identity.connection.is_closed()
+    }
+
+    /// They are taken to have passed in the middle of their period.
+    pub fn add_counted(&mut self, counted: &Counted, clock: Steady, settings: &MeterSettings) {
+        let Counted { key, sender, period: [from, to], packets, ip_bytes } = *counted;
+        let side = usize::from(sender == 1) ^ self.identity.client;
+        let time = from.max(self.start).midpoint(to.max(self.start));
+        let statistics = &mut *self.statistics;
+        statistics.is_partial = true;
+        statistics.sides[side].sizes.add_unseen(packets.into(), ip_bytes);
+        if settings.per_second {
+            count_second(
+                &mut statistics.seconds,
+                time.abs_diff(self.start),
+                side,
+                packets,
+                ip_bytes,
+            );
+        }
+        let headers =
+            u64::from(packets) * u64::from(usual_header_bytes(key.address(0), Some(key.proto())));
+        self.payload_bytes[side] =
+            self.payload_bytes[side].saturating_add(ip_bytes.saturating_sub(headers));
+        self.end = self.end.max(time);
+        self.last_clock = clock;
+        self.packets = self.packets.saturating_add(packets);
+        self.deadline = clock.saturating_add(self.timeout(settings).unsigned_abs());
+    }
+
+    pub fn glance(&self) -> Glance {
+        Glance { key: self.key, start: self.start, packets: self.packets }
     }
 
     /// A handshake that was stored late shows that the roles were guessed wrongly.
@@ -259,6 +297,7 @@ impl Conversation {
             server_name,
             dns: self.dns,
             statistics: Some(self.statistics),
+            data_packets: None,
             source: Source { shows_names: true, ..Source::default() },
         };
         Ended { due, last_packet: self.last_clock, opened, flow }
@@ -276,13 +315,19 @@ static FLAG_COUNTS: [[u32; 8]; 256] = {
     table
 };
 
-fn count_second(seconds: &mut Vec<SecondCounts>, since_start: u64, side: Side, size: u64) {
+fn count_second(
+    seconds: &mut Vec<SecondCounts>,
+    since_start: u64,
+    side: Side,
+    packets: u32,
+    bytes: u64,
+) {
     let second = (since_start / SECOND.unsigned_abs()) as u32;
     if seconds.last().is_none_or(|last| last.second < second) {
         seconds.push(SecondCounts { second, ..SecondCounts::default() });
     }
     if let Some(counts) = seconds.last_mut() {
-        counts.packets[side] = counts.packets[side].saturating_add(1);
-        counts.bytes[side] += size;
+        counts.packets[side] = counts.packets[side].saturating_add(packets);
+        counts.bytes[side] = counts.bytes[side].saturating_add(bytes);
     }
 }

@@ -9,9 +9,9 @@ mod wheel;
 
 use rayon::prelude::*;
 
-use crate::Flow;
 use crate::batch::{Answer, Batch, Names, SHARDS};
 use crate::clock::Steady;
+use crate::{Flow, FlowKey, Nanos};
 pub use sequencer::Sequencer;
 pub use settings::{MeterSettings, SettingsError};
 use table::FlowTable;
@@ -33,6 +33,14 @@ pub struct Harvest {
     names: Names,
 }
 
+/// What is quick to tell of an open flow.
+#[derive(Clone, Copy, Debug)]
+pub struct Glance {
+    pub key: FlowKey,
+    pub start: Nanos,
+    pub packets: u32,
+}
+
 /// The open flows.
 pub struct Meter {
     tables: Vec<FlowTable>,
@@ -46,9 +54,11 @@ impl Meter {
 
     /// Meters a batch, and returns the flows that had ended by its last frame.
     pub fn process(&mut self, batch: &Batch) -> Harvest {
-        let shards = self.tables.par_iter_mut().zip(&batch.shards).with_max_len(1);
-        let ended = shards.map(|(table, packets)| {
+        let shards =
+            self.tables.par_iter_mut().zip(&batch.shards).zip(&batch.counted).with_max_len(1);
+        let ended = shards.map(|((table, packets), counted)| {
             table.add_all(packets, &batch.names);
+            counted.iter().for_each(|counted| table.add_counted(counted, batch.clock));
             table.expire(batch.clock);
             table.take_ended()
         });
@@ -57,6 +67,15 @@ impl Meter {
             answers: batch.answers.clone(),
             names: batch.names.clone(),
         }
+    }
+
+    /// Copies of the open flows that `is_wanted`, as they stand.
+    pub fn open_flows(&self, is_wanted: impl Fn(Glance) -> bool + Sync) -> Vec<Flow> {
+        let copies = self.tables.par_iter().flat_map_iter(|table| {
+            let wanted = table.conversations().filter(|open| is_wanted(open.glance()));
+            wanted.map(|open| open.clone().finish(0).flow)
+        });
+        copies.collect()
     }
 
     /// Ends every open flow.

@@ -8,7 +8,7 @@ use hashbrown::HashTable;
 use super::conversation::{Conversation, Fit, Identity};
 use super::wheel::{self, Tick, Wheel};
 use super::{Ended, MeterSettings, tcp};
-use crate::batch::{Names, Packet, SHARDS};
+use crate::batch::{Counted, Names, Packet, SHARDS};
 use crate::clock::Steady;
 use crate::key::FlowKey;
 use crate::prefetch;
@@ -83,28 +83,66 @@ impl FlowTable {
     #[inline]
     fn add(&mut self, packet: &Packet, hash: u32, likely_slot: u32, names: &Names) {
         self.expire(packet.clock);
-        let holds_flow = |slot: u32| matches!(self.slots.get(slot as usize), Some(Some(open)) if open.key == packet.key);
-        let search =
-            || self.index.find(widen(hash), |&(slot, _)| holds_flow(slot)).map(|&(slot, _)| slot);
-        let found = if holds_flow(likely_slot) { Some(likely_slot) } else { search() };
-        let Some(slot) = found else { return self.open(packet, hash, names) };
+        let found = match self.holds(likely_slot, &packet.key) {
+            true => Some(likely_slot),
+            false => self.find(&packet.key, hash),
+        };
+        let slot = found.unwrap_or_else(|| self.open(packet, hash));
         let Some(open) = &mut self.slots[slot as usize] else { return };
 
-        let timer = open.timer;
         let successor = match open.fit(packet, &self.settings) {
+            _ if found.is_none() => None,
             Fit::Belongs => None,
             Fit::Continues => Some(open.continuation()),
             Fit::Follows => Some(resume(open.worth_remembering(), packet)),
         };
         if let Some(identity) = successor {
             let previous = std::mem::replace(open, Conversation::new(packet, identity));
+            open.timer = previous.timer;
             self.ended.push(Some(previous.finish(packet.clock)));
         }
         open.add(packet, names, &self.settings);
-        // A later deadline is found when the timer goes off, which saves a timer for each packet.
-        open.timer = timer.min(self.timers.tick_for(open.deadline));
-        if open.timer < timer {
-            self.timers.set(slot, open.timer);
+        self.set_timer(slot);
+    }
+
+    pub fn add_counted(&mut self, counted: &Counted, clock: Steady) {
+        let hash = self.hash(&counted.key);
+        let slot = self
+            .find(&counted.key, hash)
+            .unwrap_or_else(|| self.open(&counted.stand_in(clock), hash));
+        let Some(open) = &mut self.slots[slot as usize] else { return };
+        if open.is_overlong(counted.period[0], &self.settings) {
+            let next = Conversation::new(&counted.stand_in(clock), open.continuation());
+            let previous = std::mem::replace(open, next);
+            open.timer = previous.timer;
+            self.ended.push(Some(previous.finish(clock)));
+        }
+        open.add_counted(counted, clock, &self.settings);
+        self.set_timer(slot);
+    }
+
+    pub fn conversations(&self) -> impl Iterator<Item = &Conversation> {
+        self.slots.iter().flatten()
+    }
+
+    #[inline]
+    fn holds(&self, slot: u32, key: &FlowKey) -> bool {
+        matches!(self.slots.get(slot as usize), Some(Some(open)) if open.key == *key)
+    }
+
+    #[inline]
+    fn find(&self, key: &FlowKey, hash: u32) -> Option<u32> {
+        self.index.find(widen(hash), |&(slot, _)| self.holds(slot, key)).map(|&(slot, _)| slot)
+    }
+
+    /// A later deadline is found when the timer goes off, which saves a timer for each packet.
+    #[inline]
+    fn set_timer(&mut self, slot: u32) {
+        let Some(open) = &mut self.slots[slot as usize] else { return };
+        let tick = self.timers.tick_for(open.deadline);
+        if tick < open.timer {
+            open.timer = tick;
+            self.timers.set(slot, tick);
             self.drop_dead_timers();
         }
     }
@@ -144,7 +182,8 @@ impl FlowTable {
         (self.hasher.hash_one(key) >> 32) as u32
     }
 
-    fn open(&mut self, packet: &Packet, hash: u32, names: &Names) {
+    /// The packet is still to be added, and the timer to be set.
+    fn open(&mut self, packet: &Packet, hash: u32) -> u32 {
         while self.index.len() >= self.settings.max_flows as usize / SHARDS
             && let Some((slot, tick)) = self.timers.take_earliest()
         {
@@ -155,11 +194,9 @@ impl FlowTable {
             self.slots.push(None);
             self.slots.len() as u32 - 1
         });
-        let open = self.slots[slot as usize].insert(Conversation::new(packet, identity));
-        open.add(packet, names, &self.settings);
-        open.timer = self.timers.tick_for(open.deadline);
-        self.timers.set(slot, open.timer);
+        self.slots[slot as usize] = Some(Conversation::new(packet, identity));
         self.index.insert_unique(widen(hash), (slot, hash), |&(_, hash)| widen(hash));
+        slot
     }
 
     /// Deals with a slot whose timer was taken. Returns whether its flow ended.

@@ -10,6 +10,7 @@ use flowsift_table::Kind;
 use super::values;
 use crate::arguments::{TableOutput, ViewOutput};
 use crate::reading::InputArguments;
+use crate::usage::UsageOutput;
 
 const LABELS: &str = "Labels (a column with a usual name, or folders beside one called benign or normal, unless given)";
 const LEARNING: &str = "Learning";
@@ -71,6 +72,9 @@ pub struct PredictArguments {
     /// Add the embeddings of a rate-rad model
     #[arg(long)]
     pub embeddings: bool,
+
+    #[command(flatten)]
+    pub usage: UsageOutput,
 
     #[command(flatten)]
     pub rows: RowArguments,

@@ -72,8 +72,17 @@ pub fn calibrate(arguments: &CalibrateArguments) -> Result<()> {
 }
 
 pub fn predict(arguments: &PredictArguments) -> Result<()> {
-    let PredictArguments { model: path, output, explain, parts, embeddings, hardware, rows, input } =
-        arguments;
+    let PredictArguments {
+        model: path,
+        output,
+        explain,
+        parts,
+        embeddings,
+        usage,
+        hardware,
+        rows,
+        input,
+    } = arguments;
     let (format, mut model) = (output.format()?, hardware.load(path)?);
     rows.amend(&mut model)?;
     let mut inputs = input.open_for(&model, Purpose::Examples)?;
@@ -83,13 +92,16 @@ pub fn predict(arguments: &PredictArguments) -> Result<()> {
         input.meter_settings(Some(&model)),
         Columns { reasons: *explain, parts: *parts, embeddings: *embeddings },
     );
+    let usage = usage.open(Some(&model), |path| Output::open(Some(path), &inputs))?;
     let written = output.write(inputs, |inputs, out| {
         learning::predict(&model, inputs, settings, columns, format, out)
     })?;
     if let Some(predicted) = written {
         console::account(&predicted.account);
         console::say(&report::predicted(&model, &predicted));
-        remarks(&predicted.account).for_each(|line| console::say(&line));
+        let hosts = predicted.usage.iter().flat_map(flowsift_report::usage::lines);
+        remarks(&predicted.account).chain(hosts).for_each(|line| console::say(&line));
+        usage.write(predicted.usage.as_ref())?;
     }
     Ok(())
 }

@@ -115,7 +115,7 @@ impl LearningArguments {
             let contamination = self.contamination.filter(|_| recipe.is_detector());
             recipe.device = device.clone();
             recipe.is_binary = self.binary;
-            recipe.false_alarms = self.false_alarms.or(contamination).or(recipe.false_alarms);
+            recipe.false_alarms = self.false_alarms.or(contamination);
         }
         ensure!(
             self.contamination.is_none() || recipes.iter().any(Recipe::is_detector),

@@ -37,7 +37,7 @@ fn is_statistic(name: &str) -> bool {
 /// The named features of each flow. Fails if they are of packets, and a flow was not made from any.
 pub fn flow_features(flows: &[&Flow], columns: &[(String, Kind)]) -> Result<Frame, Problem> {
     let needs_packets = columns.iter().any(|(name, _)| is_statistic(name));
-    if needs_packets && flows.iter().any(|flow| flow.statistics.is_none()) {
+    if needs_packets && flows.iter().any(|flow| flow.whole_statistics().is_none()) {
         return Err(Problem::NoStatistics);
     }
     Ok(frame(flows, |name| columns.iter().any(|(known, _)| known == name)))
@@ -52,7 +52,7 @@ pub fn choose(
         return flow_features(flows, columns);
     }
     // Gaps in some flows alone would tell a model which source they came from.
-    let have_packets = flows.iter().all(|flow| flow.statistics.is_some());
+    let have_packets = flows.iter().all(|flow| flow.whole_statistics().is_some());
     let is_left_out = |name: &str| {
         wanted.leaves_out(name)
             || aliases.iter().any(|(own, alias)| own == name && wanted.leaves_out(alias))

@@ -30,6 +30,9 @@ pub enum Field {
     FlagsOut,
     FlagsIn,
     ServerName,
+    /// Of the first packets with data; negative from the server.
+    PayloadSizes,
+    PayloadGaps,
     // The rest occur in particular formats only.
     /// What kind of row this is, in a log that mixes several.
     Event,
@@ -55,7 +58,7 @@ impl Field {
     pub const COUNT: usize = Self::Continued as usize + 1;
 
     /// Those that users can map, by the names of the flow table's columns where it has them.
-    pub(crate) const NAMED: [(Self, &str); 22] = [
+    pub(crate) const NAMED: [(Self, &str); 24] = [
         (Self::Start, "start"),
         (Self::TimeOfDay, "time_of_day"),
         (Self::End, "end"),
@@ -78,6 +81,8 @@ impl Field {
         (Self::FlagsOut, "tcp_flags_out"),
         (Self::FlagsIn, "tcp_flags_in"),
         (Self::ServerName, "server_name"),
+        (Self::PayloadSizes, "payload_sizes"),
+        (Self::PayloadGaps, "payload_gaps_ms"),
     ];
 
     /// Each with the seconds in its unit.

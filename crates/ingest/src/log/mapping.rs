@@ -152,6 +152,10 @@ impl Mapping {
         !self.places[field as usize].is_empty()
     }
 
+    pub fn lists_packets(&self) -> bool {
+        self.has(Field::PayloadSizes) && self.has(Field::PayloadGaps)
+    }
+
     /// The first of a field's columns that has a value in the first rows.
     fn first_filled(&self, reader: &Reader, field: Field) -> Option<&Column> {
         let is_filled =

@@ -2,6 +2,7 @@
 
 mod field;
 pub(crate) mod mapping;
+pub(crate) mod packets;
 pub(crate) mod row;
 mod times;
 pub(crate) mod values;

@@ -63,6 +63,13 @@ impl<'a> Value<'a> {
         }
     }
 
+    /// With spaces or commas between the numbers, or as JSON.
+    pub fn list(self) -> Read<Vec<f64>> {
+        let text = self.cell.to_string();
+        let items = text.split([' ', ',', ';', '|', '[', ']']).filter(|item| !item.is_empty());
+        items.map(|item| item.parse().map_err(|_| self.is_not("a list of numbers"))).collect()
+    }
+
     #[inline]
     pub fn protocol(self) -> Protocol {
         let by_number = || Some(Protocol::Ip(self.count().ok()??.try_into().ok()?));

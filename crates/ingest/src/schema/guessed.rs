@@ -4,6 +4,7 @@ use flowsift_flow::State;
 
 use super::{PLAIN, Schema, Take};
 use crate::log::Field::{self, *};
+use crate::log::packets;
 use crate::log::row::{Read, Row};
 
 /// What `scan --format json` writes has addresses and times too, but lists no flows.
@@ -219,6 +220,8 @@ pub static TABLE: Schema = Schema {
         (FlagsOut, &["tcp flags out", "tcp flags", "flags"]),
         (FlagsIn, &["tcp flags in"]),
         (ServerName, &["server name", "sni", "requested_server_name"]),
+        (PayloadSizes, &["payload sizes", "pkt payload sizes", "packet payload sizes"]),
+        (PayloadGaps, &["payload gaps ms", "pkt gaps ms", "packet gaps ms"]),
     ],
     read,
     // The vague names come last.
@@ -251,5 +254,6 @@ fn read(row: &Row<'_>, take: Take<'_>) -> Read<()> {
     let mut flow = row.flow()?;
     // Tables disagree on what ICMP's ports mean, so they are left out.
     flow.state = row.text(Field::State).and_then(State::from_name);
+    packets::add_to(&mut flow, row)?;
     row.entry(flow).map(take)
 }

@@ -79,7 +79,7 @@ fn read(row: &Row<'_>, take: Take<'_>) -> Read<()> {
     if let Some(statistics) =
         statistics(&flow, &mut Cursor { row, index: row.mapping.first_further })?
     {
-        flow.saw_syn = Some(statistics.saw_syn());
+        flow.saw_syn = (!statistics.is_partial).then(|| statistics.saw_syn());
         flow.source.shows_names = true;
         flow.statistics = Some(Box::new(statistics));
     }
@@ -120,12 +120,8 @@ impl<'a> Cursor<'a> {
         ))
     }
 
-    /// With spaces between the numbers, or as JSON.
     fn list(&mut self) -> Read<Vec<f64>> {
-        let Some(value) = self.next() else { return Ok(Vec::new()) };
-        let text = value.cell.to_string();
-        let items = text.split([' ', ',', '[', ']']).filter(|item| !item.is_empty());
-        items.map(|item| item.parse().map_err(|_| value.is_not("a list of numbers"))).collect()
+        self.next().map_or(Ok(Vec::new()), Value::list)
     }
 }
 
@@ -136,9 +132,7 @@ fn statistics(flow: &Flow, cursor: &mut Cursor<'_>) -> Read<Option<Statistics>> 
         side.sizes = cursor.summary(volume.packets.get(), volume.bytes.get(), 1.0)?;
     }
     let packets = all.sides.each_ref().map(|side| side.sizes.count());
-    if packets == [0, 0] {
-        return Ok(None);
-    }
+    all.is_partial = packets == [0, 0];
     let mut times = |packets: Option<u64>| {
         cursor.summary(packets.map(|packets| packets.saturating_sub(1)), None, NANOS_PER_MS)
     };
@@ -153,10 +147,12 @@ fn statistics(flow: &Flow, cursor: &mut Cursor<'_>) -> Read<Option<Statistics>> 
     }
 
     let (sizes, directions, gaps) = (cursor.list()?, cursor.list()?, cursor.list()?);
+    let mut payloads = cursor.list()?.into_iter();
     all.early_packets = (sizes.iter().zip(directions).zip(gaps))
         .map(|((size, direction), gap)| EarlyPacket {
             signed_size: if direction == 0.0 { *size } else { -size } as i32,
             gap_micros: (gap * 1e3).round() as u32,
+            payload_bytes: payloads.next().map(|bytes| bytes as u16),
         })
         .collect();
     let lists = [cursor.list()?, cursor.list()?, cursor.list()?, cursor.list()?];
@@ -167,7 +163,8 @@ fn statistics(flow: &Flow, cursor: &mut Cursor<'_>) -> Read<Option<Statistics>> 
             bytes: [2, 3].map(|side| lists[side][second] as u64),
         })
         .collect();
-    Ok(Some(all))
+    let has_lists = !(all.early_packets.is_empty() && all.seconds.is_empty());
+    Ok((has_lists || !all.is_partial).then_some(all))
 }
 
 fn narrowed(count: u64) -> u32 {

@@ -24,6 +24,7 @@ pub fn write(out: &mut impl Write, name: &str, model: &Model) -> io::Result<()> 
         "settings": settings,
         "trained_by": description.trained_by,
         "reads": if reading.is_of_flows { "flows" } else { "columns" },
+        "samples": model.samples(),
         "idle_timeout": reading.meter.idle_timeout,
         "active_timeout": reading.meter.active_timeout,
         "time_zone": reading.time_zone,

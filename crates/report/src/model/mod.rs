@@ -83,7 +83,7 @@ pub fn threshold(model: &Model) -> Option<String> {
     })
 }
 
-pub fn predicted(model: &Model, Predicted { account, counts }: &Predicted) -> String {
+pub fn predicted(model: &Model, Predicted { account, counts, .. }: &Predicted) -> String {
     let classes =
         tallied((0..).map(|class| model.classes().name(class)).zip(counts.iter().copied()));
     format!(

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::iter::once;
 
-use flowsift_detect::model::{Description, METHODS, Model, Recipe};
+use flowsift_detect::model::{DATA_PACKETS, Description, METHODS, Model, Recipe, Samples};
 use flowsift_detect::words::{count, counted, percent};
 use flowsift_table::RowRules;
 
@@ -50,6 +50,7 @@ fn facts(name: &str, model: &Model, description: &Description<'_>) -> Vec<String
         ("uses", stages::summary(description)),
         ("trained", Some(format!("by flowsift {}", description.trained_by))),
         ("reads", Some(reads)),
+        ("sees", model.samples().map(sees)),
         ("time zone", reading.time_zone.clone()),
         ("labels", labels.or(reading.has_label_folders.then(|| "folders".into()))),
         ("shows", (!reading.identifiers.is_empty()).then(|| reading.identifiers.join(", "))),
@@ -62,6 +63,23 @@ fn facts(name: &str, model: &Model, description: &Description<'_>) -> Vec<String
     ];
     let facts = facts.into_iter().filter_map(|(title, text)| Some([title.into(), text?]));
     once(name.into()).chain(aligned(facts, |_| false)).collect()
+}
+
+fn sees(samples: Samples) -> String {
+    match samples {
+        Samples::Packets(packets) => format!(
+            "each flow's counters, and up to {DATA_PACKETS} payload sizes and gaps from its first {packets} packets"
+        ),
+        Samples::Seconds { has_address, has_port } => {
+            let server = match (has_address, has_port) {
+                (true, true) => ", with the server's address and port",
+                (true, false) => ", with the server's address",
+                (false, true) => ", with the server's port",
+                (false, false) => "",
+            };
+            format!("each second's packets and bytes{server}")
+        }
+    }
 }
 
 fn classes(model: &Model) -> Vec<String> {

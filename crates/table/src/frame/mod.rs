@@ -19,6 +19,11 @@ impl Frame {
         Self { rows, columns }
     }
 
+    pub fn without(mut self, is_unwanted: impl Fn(&str) -> bool) -> Self {
+        self.columns.retain(|(name, _)| !is_unwanted(name));
+        self
+    }
+
     pub fn rows(&self) -> usize {
         self.rows
     }

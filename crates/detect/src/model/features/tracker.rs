@@ -1,6 +1,6 @@
 //! Follows traffic, and tells of each flow what came before it.
 
-use flowsift_flow::Flow;
+use flowsift_flow::{Flow, MeterSettings};
 use flowsift_table::Frame;
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +17,9 @@ pub struct Needs {
     pub flows: usize,
     /// Of a flow's first ones.
     pub packets: u32,
+    /// A flow's counts for each of its seconds.
+    #[serde(default)]
+    pub seconds: bool,
 }
 
 impl Needs {
@@ -27,7 +30,13 @@ impl Needs {
             neighbours: self.neighbours.max(other.neighbours),
             flows: self.flows.max(other.flows),
             packets: self.packets.max(other.packets),
+            seconds: self.seconds || other.seconds,
         }
+    }
+
+    /// The settings under which the meter lists what is needed, and no more.
+    pub fn meter(&self, settings: MeterSettings) -> MeterSettings {
+        MeterSettings { first_packets: self.packets, per_second: self.seconds, ..settings }
     }
 
     pub(crate) fn has_graph(&self) -> bool {

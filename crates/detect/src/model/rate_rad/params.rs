@@ -129,6 +129,7 @@ impl RateRadParams {
     pub fn needs(&self, windows: bool) -> Needs {
         let only_if = |is_used: bool, count: usize| if is_used { count } else { 0 };
         Needs {
+            seconds: false,
             windows,
             neighbours: only_if(windows && self.graph, self.neighbours),
             flows: only_if(windows && self.temporal, self.recent_flows),

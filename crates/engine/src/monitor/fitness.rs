@@ -1,0 +1,57 @@
+//! Whether counters and first packets give a model all that it needs.
+
+use flowsift_detect::model::Model;
+use flowsift_detect::words::list;
+
+/// More would send much of the traffic through the controller.
+const MOST_PACKETS: u32 = 100;
+/// The columns of the flow record that hold for a flow whose later packets were only counted.
+const COUNTED_COLUMNS: [&str; 11] = [
+    "proto",
+    "dst_port",
+    "packets_out",
+    "packets_in",
+    "bytes_out",
+    "bytes_in",
+    "payload_bytes_out",
+    "payload_bytes_in",
+    "duration_ms",
+    "packets_per_second",
+    "bytes_per_second",
+];
+
+#[derive(Debug, thiserror::Error)]
+pub enum Unfit {
+    #[error(
+        "the model reads a table's own columns, and a switch gives flows; train it with --features flows"
+    )]
+    OfColumns,
+    #[error(
+        "the model needs {0}, which takes every packet of a flow, and a switch only counts the \
+        later ones; train it on flow logs, and leave such columns out with --ignore"
+    )]
+    EveryPacket(String),
+    #[error(
+        "the model reads each flow's first {0} packets, and a switch is asked for {MOST_PACKETS} \
+        at most; train it with --set packets=20"
+    )]
+    ManyPackets(u32),
+    #[error(
+        "the model names a flow only once it has ended; train it with --set samples=packets, or \
+        on flow logs with --set samples=seconds"
+    )]
+    TooLate,
+}
+
+pub fn check(model: &Model) -> Result<(), Unfit> {
+    let mut lacking = model.columns();
+    lacking.retain(|(name, _)| !COUNTED_COLUMNS.contains(&&**name));
+    let names = lacking.iter().take(3).map(|(name, _)| format!("'{name}'"));
+    match model.needs().packets {
+        _ if !model.reading().is_of_flows => Err(Unfit::OfColumns),
+        _ if !model.classes().has_benign && model.samples().is_none() => Err(Unfit::TooLate),
+        _ if !lacking.is_empty() => Err(Unfit::EveryPacket(list(names, lacking.len() as u64))),
+        packets if packets > MOST_PACKETS => Err(Unfit::ManyPackets(packets)),
+        _ => Ok(()),
+    }
+}
