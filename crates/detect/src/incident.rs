@@ -19,6 +19,17 @@ pub enum Kind {
 }
 
 impl Kind {
+    /// Those that need no model.
+    pub const BUILT_IN: [Self; 7] = [
+        Self::Scan,
+        Self::BruteForce,
+        Self::Beacon,
+        Self::Exfiltration,
+        Self::Flood,
+        Self::Lateral,
+        Self::Anomaly,
+    ];
+
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Scan => "scan",

@@ -13,7 +13,9 @@ use crate::learning::arguments::{
     PredictArguments, ROWS, RowArguments, TrainArguments, methods_help,
 };
 use crate::learning::values;
+use crate::local_knowledge::KnowledgeArguments;
 use crate::reading::InputArguments;
+use crate::sdn::SdnArguments;
 use crate::usage::UsageOutput;
 
 #[derive(Parser)]
@@ -48,6 +50,11 @@ pub enum Command {
     Calibrate(CalibrateArguments),
     /// Show how a file is read (its format, rows, columns, gaps and classes), or what a model holds
     Inspect(InspectArguments),
+    /// Control OpenFlow switches: forward their traffic, name its applications, find incidents, and act on them
+    #[command(
+        after_help = "Runs until SIGINT or SIGTERM, and then takes its entries off the switches."
+    )]
+    Sdn(SdnArguments),
 }
 
 #[derive(Args)]
@@ -85,17 +92,8 @@ pub struct ScanArguments {
     #[arg(long, value_name = "SEVERITY", ignore_case = true)]
     pub fail_on: Option<Level>,
 
-    /// Networks that are yours, besides the private ranges, such as 192.0.2.0/24
-    #[arg(long, value_name = "NETWORK,..", value_delimiter = ',')]
-    pub local: Vec<String>,
-
-    /// Hide incidents by address, network, port or domain, such as "from 10.0.0.5 port 22"; may be repeated
-    #[arg(long, value_name = "RULE")]
-    pub allow: Vec<String>,
-
-    /// Read rules as for --allow from FILE, one a line
-    #[arg(long, value_name = "FILE")]
-    pub allow_list: Vec<PathBuf>,
+    #[command(flatten)]
+    pub knowledge: KnowledgeArguments,
 
     /// List this share of the rows, such as 0.05 or 5% [default: 1%, and 10 rows at least]
     #[arg(long, value_name = "SHARE", value_parser = values::contamination, conflicts_with = "top", help_heading = ROWS)]

@@ -6,10 +6,12 @@ mod flows;
 mod formats;
 mod inspect;
 mod learning;
+mod local_knowledge;
 mod output;
 mod progress;
 mod reading;
 mod scan;
+mod sdn;
 mod usage;
 
 use std::process::ExitCode;
@@ -42,6 +44,7 @@ fn run(arguments: Arguments) -> Result<ExitCode> {
         Command::Compare(arguments) => learning::judging::compare(&arguments),
         Command::Calibrate(arguments) => learning::calibrate(&arguments),
         Command::Inspect(arguments) => inspect::run(&arguments),
+        Command::Sdn(arguments) => sdn::run(&arguments),
     }?;
     Ok(ExitCode::SUCCESS)
 }

@@ -25,12 +25,24 @@ enum Sink {
 
 impl Output {
     pub fn open(path: Option<&Path>, inputs: &Inputs) -> Result<Self> {
+        Self::unless(path, |path| inputs.includes(path))
+    }
+
+    /// For a command without inputs, which has `read` some other files.
+    pub fn open_beside<'a>(path: &Path, read: impl Iterator<Item = &'a PathBuf>) -> Result<Self> {
+        let mut read = read.filter_map(|file| file.canonicalize().ok());
+        Self::unless(Some(path), |path| {
+            path.canonicalize().is_ok_and(|path| read.any(|it| it == path))
+        })
+    }
+
+    fn unless(path: Option<&Path>, is_input: impl FnOnce(&Path) -> bool) -> Result<Self> {
         let Some(path) = path.filter(|path| !matches!(path.to_str(), Some("-" | "/dev/stdout")))
         else {
             return Ok(Self { name: "standard output".into(), sink: Sink::Stdout(io::stdout()) });
         };
         let name = path.display().to_string();
-        ensure!(!inputs.includes(path), "{name}: is an input, and would be overwritten");
+        ensure!(!is_input(path), "{name}: is an input, and would be overwritten");
         let sink = Sink::at(path).with_context(|| format!("cannot write {name}"))?;
         Ok(Self { name, sink })
     }

@@ -60,6 +60,12 @@ pub struct InputArguments {
     #[arg(long, value_name = "NAME", help_heading = READING)]
     sheet: Option<String>,
 
+    #[command(flatten)]
+    meter: MeterArguments,
+}
+
+#[derive(Args)]
+pub struct MeterArguments {
     /// End a flow after this long without a packet [default: 120, or the model's]
     #[arg(long, value_name = "SECONDS", help_heading = METERING)]
     idle_timeout: Option<u32>,
@@ -126,8 +132,14 @@ impl InputArguments {
         Options { forced: self.forced, map: self.map.clone(), is_one_way: self.one_way, table }
     }
 
-    /// Settings that list no single packets or seconds.
     pub fn meter_settings(&self, model: Option<&Model>) -> MeterSettings {
+        self.meter.settings(model)
+    }
+}
+
+impl MeterArguments {
+    /// Settings that list no single packets or seconds.
+    pub fn settings(&self, model: Option<&Model>) -> MeterSettings {
         let usual = model.map(|model| model.reading().meter).unwrap_or_default();
         MeterSettings {
             idle_timeout: self.idle_timeout.unwrap_or(usual.idle_timeout),

@@ -3,9 +3,9 @@
 use std::io;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Result, bail, ensure};
+use flowsift_detect::Severity;
 use flowsift_detect::model::{Model, Review};
-use flowsift_detect::{Policy, Severity};
 use flowsift_engine::{Findings, RowScan, Scan, scan_purpose, scan_rows, scan_with_model};
 use flowsift_ingest::{Labelling, Purpose, View, Wanted};
 use flowsift_report::text::Style;
@@ -14,7 +14,6 @@ use flowsift_report::{eve, json, rows, summary, text};
 use crate::arguments::{IncidentFormat, ScanArguments};
 use crate::output::Output;
 use crate::progress;
-use crate::reading::read_text;
 use crate::{console, formats, learning};
 
 fn format(arguments: &ScanArguments) -> Result<IncidentFormat> {
@@ -72,7 +71,7 @@ pub fn run(arguments: &ScanArguments) -> Result<ExitCode> {
 /// The output is opened before the work, so that a path which cannot be written does not waste it.
 fn find(arguments: &ScanArguments, format: IncidentFormat) -> Result<(Output, Findings)> {
     let ScanArguments { input, fitting, rows, .. } = arguments;
-    let policy = policy(arguments)?;
+    let policy = arguments.knowledge.policy()?;
     let model = arguments.model.as_deref().map(|path| {
         let mut model = arguments.hardware.load(path)?;
         ensure!(
@@ -90,7 +89,11 @@ fn find(arguments: &ScanArguments, format: IncidentFormat) -> Result<(Output, Fi
         None if arguments.is_about_rows() => input.open(Purpose::Examples)?,
         None => input.open(Purpose::TrafficOrRows)?,
     };
-    arguments.model.iter().chain(&arguments.allow_list).for_each(|path| inputs.protect(path));
+    arguments
+        .model
+        .iter()
+        .chain(&arguments.knowledge.allow_list)
+        .for_each(|path| inputs.protect(path));
     rows.protect(&mut inputs);
     let labelling = arguments.label.clone().map_or(Labelling::Nothing, Labelling::Column);
     let wanted = Wanted::new(fitting.features(Some(View::Columns)), labelling, None);
@@ -155,22 +158,4 @@ fn write_rows(output: Output, scan: &RowScan, format: IncidentFormat, style: Sty
         IncidentFormat::Csv => rows::write_csv(out, scan, style.shown).map_err(io::Error::from),
         _ => json::write_rows(out, rows::listed(scan, style.shown)),
     })
-}
-
-fn policy(arguments: &ScanArguments) -> Result<Policy> {
-    let mut policy = Policy::default();
-    for network in &arguments.local {
-        policy.local.add(network).context("--local")?;
-    }
-    for rule in &arguments.allow {
-        policy.allowed.add(rule).context("--allow")?;
-    }
-    for path in &arguments.allow_list {
-        let rules = read_text(path).with_context(|| path.display().to_string())?;
-        policy
-            .allowed
-            .add(&rules)
-            .map_err(|error| anyhow!("{}, line {}: {error}", path.display(), error.line))?;
-    }
-    Ok(policy)
 }

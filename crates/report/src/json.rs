@@ -11,7 +11,7 @@ use serde_json::{Map, Value, json};
 use crate::{id, rounded, timestamp, write_line};
 
 #[derive(Serialize)]
-struct Line<'a> {
+pub(crate) struct Line<'a> {
     id: String,
     rank: usize,
     kind: &'a str,
@@ -95,7 +95,7 @@ pub fn write_rows<'a>(
     })
 }
 
-fn line(incident: &Incident) -> Line<'_> {
+pub(crate) fn line(incident: &Incident) -> Line<'_> {
     Line {
         id: id(incident.id),
         rank: incident.rank,

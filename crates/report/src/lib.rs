@@ -6,6 +6,7 @@ pub mod eve;
 mod grid;
 pub mod inspection;
 pub mod json;
+pub mod live;
 pub mod model;
 pub mod rows;
 pub mod summary;

@@ -1,0 +1,78 @@
+//! A frame as a switch matches it: by its outer headers.
+
+use std::net::IpAddr;
+
+use etherparse::{LaxNetSlice, LaxSlicedPacket, TransportSlice};
+use flowsift_flow::protocol::{SCTP, TCP, UDP, is_icmp};
+use flowsift_flow::{FlowKey, Ports};
+
+use crate::openflow::{Mac, Match, Transport};
+
+pub struct Headers {
+    pub eth_dst: Mac,
+    pub eth_src: Mac,
+    pub ip: Option<IpHeaders>,
+}
+
+#[derive(Clone, Copy)]
+pub struct IpHeaders {
+    pub ends: [IpAddr; 2],
+    pub transport: Transport,
+    pub key: FlowKey,
+    /// The side of the key that sent it.
+    pub sender: usize,
+    /// Of the frame, ahead of the IP header.
+    pub link_bytes: u8,
+    pub has_payload: bool,
+}
+
+impl Headers {
+    pub fn of(frame: &[u8]) -> Option<Self> {
+        let packet = LaxSlicedPacket::from_ethernet(frame).ok()?;
+        let (eth_dst, rest) = frame.split_first_chunk()?;
+        Some(Self { eth_dst: *eth_dst, eth_src: *rest.first_chunk()?, ip: IpHeaders::of(&packet) })
+    }
+}
+
+impl IpHeaders {
+    fn of(packet: &LaxSlicedPacket<'_>) -> Option<Self> {
+        let ends: [IpAddr; 2] = match packet.net.as_ref()? {
+            LaxNetSlice::Ipv4(ip) => {
+                [ip.header().source_addr(), ip.header().destination_addr()].map(Into::into)
+            }
+            LaxNetSlice::Ipv6(ip) => {
+                [ip.header().source_addr(), ip.header().destination_addr()].map(Into::into)
+            }
+            LaxNetSlice::Arp(_) => return None,
+        };
+        let inner = packet.ip_payload()?;
+        let proto = inner.ip_number.0;
+        let ports = match (proto, inner.payload) {
+            _ if inner.fragmented => None,
+            (TCP | UDP | SCTP, &[a, b, c, d, ..]) => Some([[a, b], [c, d]].map(u16::from_be_bytes)),
+            (_, &[kind, code, ..]) if is_icmp(proto) => Some([kind.into(), code.into()]),
+            _ => None,
+        };
+        let (key, sender) =
+            FlowKey::between(ends, proto, ports.map(|[src, dst]| Ports { src, dst }));
+        Some(Self {
+            ends,
+            // Open vSwitch gives all fragments the ports 0.
+            transport: Transport { proto, ports: ports.or(Some([0, 0])) },
+            key,
+            sender,
+            link_bytes: 14 + 4 * packet.link_exts.len() as u8,
+            has_payload: match &packet.transport {
+                Some(TransportSlice::Tcp(tcp)) => !tcp.payload().is_empty(),
+                Some(TransportSlice::Udp(udp)) => !udp.payload().is_empty(),
+                _ => false,
+            },
+        })
+    }
+
+    pub fn matching(&self, in_port: u32, eth_dst: Mac) -> Match {
+        let [src_ip, dst_ip] = self.ends.map(Some);
+        let transport = Some(self.transport);
+        Match { in_port: Some(in_port), eth_dst: Some(eth_dst), src_ip, dst_ip, transport }
+    }
+}

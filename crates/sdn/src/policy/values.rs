@@ -1,0 +1,90 @@
+//! Rates, times and the other values of a policy, as people write them.
+
+use flowsift_detect::Severity;
+use ipnet::IpNet;
+use serde::Deserialize;
+
+/// People leave the quotes off a number.
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "text in quotes, or a whole number")]
+enum Written {
+    Number(i64),
+    Text(String),
+}
+
+impl Written {
+    fn text(self) -> String {
+        match self {
+            Self::Number(number) => number.to_string(),
+            Self::Text(text) => text.trim().to_owned(),
+        }
+    }
+}
+
+macro_rules! values {
+    ($($name:ident($inner:ty) = $parse:ident, $expected:literal;)*) => {$(
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+        #[serde(try_from = "Written")]
+        pub struct $name(pub $inner);
+
+        impl TryFrom<Written> for $name {
+            type Error = String;
+
+            fn try_from(written: Written) -> Result<Self, String> {
+                let text = written.text();
+                $parse(&text).map(Self).ok_or_else(|| format!("'{text}' is not {}", $expected))
+            }
+        }
+    )*};
+}
+
+values! {
+    Kilobits(u32) = kilobits, "a rate from 1 kbit/s up, such as \"2 Mbit/s\"";
+    Seconds(u16) = seconds, "a time from 1 second to 18 hours, such as \"10 min\"";
+    Dscp(u8) = dscp, "a DSCP from 0 to 63, or a name such as \"EF\", \"AF41\" or \"CS1\"";
+    Level(Severity) = severity, "low, medium or high";
+    Hosts(IpNet) = hosts, "an address, or a network such as \"192.0.2.0/24\"";
+}
+
+fn kilobits(text: &str) -> Option<u32> {
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic)?);
+    let (scale, unit) = match unit.split_at_checked(1)? {
+        ("k" | "K", rest) => (1.0, rest),
+        ("m" | "M", rest) => (1e3, rest),
+        ("g" | "G", rest) => (1e6, rest),
+        _ => (1e-3, unit),
+    };
+    // Only the letter's case tells bits from bytes in the short forms.
+    let bits = match (unit, &*unit.to_lowercase()) {
+        ("bps" | "b/s", _) | (_, "bit" | "bit/s" | "bits/s") => 1.0,
+        ("Bps" | "B/s", _) | (_, "byte/s" | "bytes/s") => 8.0,
+        _ => return None,
+    };
+    let rate = number.trim().parse::<f64>().ok()? * scale * bits;
+    (1.0..=u32::MAX.into()).contains(&rate).then_some(rate.round() as u32)
+}
+
+fn seconds(text: &str) -> Option<u16> {
+    let with_unit = || Some(text.to_lowercase().parse::<jiff::SignedDuration>().ok()?.as_secs());
+    text.parse().ok().or_else(with_unit)?.try_into().ok().filter(|&seconds| seconds > 0)
+}
+
+fn dscp(text: &str) -> Option<u8> {
+    match *text.to_lowercase().as_bytes() {
+        [b'e', b'f'] => Some(46),
+        [b'c', b's', class @ b'0'..=b'7'] => Some((class - b'0') * 8),
+        [b'a', b'f', class @ b'1'..=b'4', drop @ b'1'..=b'3'] => {
+            Some((class - b'0') * 8 + (drop - b'0') * 2)
+        }
+        _ => text.parse().ok().filter(|&number| number < 64),
+    }
+}
+
+fn severity(text: &str) -> Option<Severity> {
+    let all = [Severity::Low, Severity::Medium, Severity::High];
+    all.into_iter().find(|severity| severity.as_str().eq_ignore_ascii_case(text))
+}
+
+fn hosts(text: &str) -> Option<IpNet> {
+    flowsift_flow::parse_network(text).ok()
+}
