@@ -12,7 +12,7 @@ use flowsift_engine::monitor::Monitor;
 use flowsift_flow::MeterSettings;
 use flowsift_report::live::{Format, Lines};
 use flowsift_report::usage;
-use flowsift_sdn::{Controller, FirstPackets, Notice, Policy, Recording, Settings, Tls};
+use flowsift_sdn::{Controller, Notice, Policy, Recording, Settings, Tls};
 
 use crate::arguments::Level;
 use crate::console;
@@ -133,11 +133,6 @@ pub fn run(arguments: &SdnArguments) -> Result<()> {
             key,
             authority: arguments.tls_ca.clone(),
         }),
-        first_packets: FirstPackets {
-            packets: monitor.settings().first_packets,
-            ends_with_data: arguments.first_packets.is_none()
-                && model.is_some_and(|it| it.samples().is_some()),
-        },
         most_entries: arguments.max_entries as usize,
         new_flows: arguments.new_flows,
         policy,

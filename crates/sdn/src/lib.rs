@@ -25,7 +25,7 @@ use flowsift_report::live::Lines;
 use tokio_rustls::TlsAcceptor;
 
 use analysis::Analysis;
-pub use network::FirstPackets;
+
 pub use notice::{Cause, Notice, Totals};
 use policy::Enforcer;
 pub use policy::{Policy, PolicyError};
@@ -51,7 +51,7 @@ pub enum Error {
 pub struct Settings {
     pub address: SocketAddr,
     pub tls: Option<Tls>,
-    pub first_packets: FirstPackets,
+
     /// On all switches together. Past it, the controller forwards a new flow's packets itself.
     pub most_entries: usize,
     /// Packets a second that each port may send for want of an entry. The switch drops the rest.
@@ -85,8 +85,8 @@ impl Controller {
         tell: &dyn Fn(&Notice),
     ) -> Result<Totals, Error> {
         let Self { listener, tls, settings } = self;
-        let Settings { first_packets, most_entries, new_flows, is_dry_run, ref policy, .. } =
-            settings;
+        let first_packets = monitor.settings().first_packets;
+        let Settings { most_entries, new_flows, is_dry_run, ref policy, .. } = settings;
         let limits = if is_dry_run { Vec::new() } else { policy.limits().to_vec() };
         let of_network = network::Settings { first_packets, most_entries, new_flows, limits };
         let (deliver, deliveries) = std::sync::mpsc::sync_channel(WAITING_DELIVERIES);

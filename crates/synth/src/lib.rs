@@ -19,7 +19,7 @@
 //!
 //! From the bottom up: `packet` and `message` encode bytes, and `capture` writes pcap. A `scene`
 //! adds a clock, `dice` and a network, on which `tcp`, `datagram` and `apps` play exchanges.
-//! `office`, `cases` and `fixtures` are scripts of those exchanges.
+//! `office`, `cases`, `programs` and `fixtures` are scripts of those exchanges.
 
 mod apps;
 mod capture;
@@ -30,9 +30,11 @@ mod fixtures;
 mod message;
 mod office;
 mod packet;
+mod programs;
 mod scene;
 mod tcp;
 
 pub use cases::{CASES, Case};
 pub use fixtures::{inbound_noise, office_day, sample, write_one_packet_flows};
+pub use programs::Program;
 pub use scene::{Generated, Loudness};

@@ -73,8 +73,10 @@ impl Scales {
 }
 
 impl Novelty {
-    pub fn fit(normal: &Matrix, neighbours: usize) -> Result<Self, Error> {
-        let scales = Scales::fit(normal)?;
+    /// The columns that are `passed_over` count for nothing.
+    pub fn fit(normal: &Matrix, neighbours: usize, passed_over: &[bool]) -> Result<Self, Error> {
+        let mut scales = Scales::fit(normal)?;
+        scales.factors.iter_mut().zip(passed_over).filter(|it| *it.1).for_each(|it| *it.0 = 0.0);
         let neighbours = neighbours.min(normal.rows());
         Ok(Self { normal: Neighbours::new(scales.apply(normal)?)?, neighbours, scales })
     }

@@ -4,7 +4,7 @@ use flowsift_flow::Flow;
 use flowsift_learn::Scale;
 use flowsift_neural::{Device, Watcher};
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::applications::{Samples, Sampling};
 use super::methods::{ClassifierParams, DetectorParams, Params, fields, with_defaults};
@@ -17,7 +17,7 @@ pub(super) const SEED: &str = "seed";
 const AUTO_DETECTOR: &str = "bulk";
 /// What it is for applications.
 const AUTO_NAMER: &str = "forest";
-const AUTO_NAMER_TREES: u32 = 300;
+
 /// How many of the commonest servers Chang et al. tell apart.
 const SERVERS: u16 = 305;
 const AUTO_BUDGET: f64 = 0.01;
@@ -208,7 +208,12 @@ impl Recipe {
             false => self.clone(),
         };
         if self.is_auto() {
-            recipe.given.entry("trees").or_insert(AUTO_NAMER_TREES.into());
+            let usual = [
+                ("trees", json!(300)),
+                ("criterion", json!("entropy")),
+                ("bootstrap", json!(false)),
+            ];
+            usual.into_iter().for_each(|(key, value)| _ = recipe.given.entry(key).or_insert(value));
         }
         if matches!(samples, Samples::Seconds { .. }) {
             recipe.given.entry("categories").or_insert(SERVERS.into());

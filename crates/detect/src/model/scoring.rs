@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use flowsift_learn::{Error, Matrix, likeliest};
 use rayon::prelude::*;
 
-use super::applications::doubt;
+use super::applications::{LEAST_CONFIDENCE, doubt};
 use super::features::Bound;
 
 use super::{Data, Model, ModelError, Outliers};
@@ -89,9 +89,9 @@ impl Model {
     fn judgements(&self, data: &Data<'_>, rows: &[usize], raw: &Raw) -> Vec<Judgement> {
         let judge = |(place, &row): (usize, &usize)| {
             let mut judgement = self.judgement(raw, place);
-            if self.applications.as_ref().is_some_and(|it| it.background(data, row).is_some()) {
+            // Background flows too, since they have no confidence.
+            if self.applications.is_some() && judgement.score < LEAST_CONFIDENCE {
                 judgement.class = self.classes.stranger_index();
-                judgement.parts.surprises = [f32::NAN; 2];
             }
             if self.classes.has_benign && !data.breaches_of(row).is_empty() {
                 // Above the threshold, and still in the model's order.

@@ -121,7 +121,8 @@ impl Model {
         }
         let encode = |rows: &[usize]| encoder.bind(data)?.encode(rows);
         let (kept_at_once, kept_later) = (encode(&kept_at_once)?, encode(&kept_later)?);
-        let novelty = auto.map(|auto| Novelty::fit(&kept_at_once, auto.neighbours)).transpose()?;
+        let novelty =
+            auto.map(|auto| Novelty::fit(&kept_at_once, auto.neighbours, &[])).transpose()?;
 
         let learned_from = match &classifier {
             Some(Learner::Svm(svm)) => svm.training_rows(),

@@ -1,7 +1,7 @@
 //! Names the applications of open flows as their evidence grows, and again when they end.
 
 use flowsift_detect::Policy;
-use flowsift_detect::model::{DATA_PACKETS, Data, Model};
+use flowsift_detect::model::{Data, Model};
 use flowsift_flow::{Flow, FlowKey, Glance, Meter, Nanos, SECOND};
 use flowsift_table::Frame;
 use foldhash::HashMap;
@@ -23,6 +23,8 @@ pub struct Naming<'a> {
 pub struct Namer<'a> {
     model: &'a Model,
     least_confidence: f32,
+    /// With this many, a flow need not be a second old for its first look.
+    enough_packets: u32,
     usage: Usage,
     next_round: Nanos,
     open: HashMap<FlowKey, Look>,
@@ -48,7 +50,8 @@ impl<'a> Namer<'a> {
     pub fn new(model: &'a Model, policy: &Policy, least_confidence: f32) -> Option<Self> {
         let usage = Usage::of(model, &policy.local)?;
         let (open, ended) = Default::default();
-        Some(Self { model, least_confidence, usage, next_round: 0, open, ended })
+        let enough_packets = Some(model.needs().packets).filter(|&it| it > 0).unwrap_or(u32::MAX);
+        Some(Self { model, least_confidence, enough_packets, usage, next_round: 0, open, ended })
     }
 
     pub fn usage(&self) -> &Usage {
@@ -69,7 +72,7 @@ impl<'a> Namer<'a> {
             Some(look) => now >= look.next && u64::from(packets) != look.packets,
             None => {
                 now - start >= SECOND
-                    || packets as usize >= DATA_PACKETS
+                    || packets >= self.enough_packets
                     || self.ended.contains_key(&key)
             }
         });

@@ -2,6 +2,7 @@
 
 mod clocks;
 mod connections;
+mod counted;
 mod frames;
 mod layers;
 mod names;

@@ -4,6 +4,8 @@
 mod applications;
 mod captures;
 mod comparing;
+#[cfg(unix)]
+mod controller;
 mod exports;
 mod extra;
 mod generated;
@@ -13,6 +15,7 @@ mod log_files;
 mod log_formats;
 mod loggers;
 mod mapping;
+mod naming;
 mod networks;
 mod outputs;
 mod payments;

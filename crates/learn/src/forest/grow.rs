@@ -34,7 +34,7 @@ impl<'a> Training<'a> {
             params,
             columns,
             purity,
-            sample: Sample::draw(columns, &mut random),
+            sample: Sample::draw(columns, params.bootstrap, &mut random),
             random,
             column_order: (0..columns.each.len()).collect(),
             histogram: Histogram::new(purity, params.min_leaf, *class_count),

@@ -41,6 +41,8 @@ pub struct ForestParams {
     /// How many columns each split tries, at least 1. Columns that are constant in the node do not
     /// count. The default is the square root of the number of columns, rounded down.
     pub features: Option<usize>,
+    /// Whether each tree has a bootstrap sample of the rows, as by default, or all of them.
+    pub bootstrap: bool,
     /// Decides the rows and columns drawn. The default is 0.
     pub seed: u64,
 }
@@ -53,6 +55,7 @@ impl Default for ForestParams {
             max_depth: None,
             min_leaf: 1,
             features: None,
+            bootstrap: true,
             seed: 0,
         }
     }

@@ -53,10 +53,10 @@ pub struct Sample<'a> {
 }
 
 impl<'a> Sample<'a> {
-    pub fn draw(columns: &'a Columns, random: &mut impl Rng) -> Self {
+    pub fn draw(columns: &'a Columns, is_bootstrap: bool, random: &mut impl Rng) -> Self {
         let count = columns.classes.len();
-        let mut weights = vec![0u8; count];
-        for _ in 0..count {
+        let mut weights = vec![u8::from(!is_bootstrap); count];
+        for _ in 0..if is_bootstrap { count } else { 0 } {
             let weight = &mut weights[random.random_range(0..count as u32) as usize];
             *weight = weight.saturating_add(1);
         }

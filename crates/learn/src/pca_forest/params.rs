@@ -84,7 +84,7 @@ impl PcaForestParams {
     pub(super) fn forest(&self) -> ForestParams {
         let Self { criterion, max_depth, min_leaf, features, seed, .. } = *self;
         let trees = self.trees.unwrap_or(search::MOST_TREES);
-        ForestParams { trees, criterion, max_depth, min_leaf, features, seed }
+        ForestParams { trees, criterion, max_depth, min_leaf, features, bootstrap: true, seed }
     }
 }
 

@@ -3,7 +3,6 @@
 //! An entry is for one direction of a flow. Where a flow crosses several switches, the first to
 //! see a direction is the one that counts it and shows its first packets.
 
-use flowsift_detect::model::DATA_PACKETS;
 use flowsift_flow::{Counted, FlowKey, Nanos};
 use foldhash::HashMap;
 use smallvec::SmallVec;
@@ -84,28 +83,8 @@ impl Entry {
 pub struct Conversation {
     /// Of the entries that stand. Those that were replaced only wait for their last counters.
     pub cookies: SmallVec<[u64; 2]>,
-    seen: u32,
-    seen_with_payload: u32,
-}
-
-impl Conversation {
-    pub fn see(&mut self, has_payload: bool) {
-        self.seen = self.seen.saturating_add(1);
-        self.seen_with_payload = self.seen_with_payload.saturating_add(has_payload.into());
-    }
-
-    pub fn wants_more(&self, wanted: FirstPackets) -> bool {
-        self.seen < wanted.packets
-            && !(wanted.ends_with_data && self.seen_with_payload as usize >= DATA_PACKETS)
-    }
-}
-
-/// How much of a flow's beginning the controller is to see.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct FirstPackets {
-    pub packets: u32,
-    /// Whether [`DATA_PACKETS`] with a payload are enough, if they come sooner.
-    pub ends_with_data: bool,
+    /// How many of its packets the controller has been shown.
+    pub seen: u32,
 }
 
 pub struct Entries {

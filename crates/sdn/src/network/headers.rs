@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use etherparse::{LaxNetSlice, LaxSlicedPacket, TransportSlice};
+use etherparse::{LaxNetSlice, LaxSlicedPacket};
 use flowsift_flow::protocol::{SCTP, TCP, UDP, is_icmp};
 use flowsift_flow::{FlowKey, Ports};
 
@@ -23,7 +23,6 @@ pub struct IpHeaders {
     pub sender: usize,
     /// Of the frame, ahead of the IP header.
     pub link_bytes: u8,
-    pub has_payload: bool,
 }
 
 impl Headers {
@@ -62,11 +61,6 @@ impl IpHeaders {
             key,
             sender,
             link_bytes: 14 + 4 * packet.link_exts.len() as u8,
-            has_payload: match &packet.transport {
-                Some(TransportSlice::Tcp(tcp)) => !tcp.payload().is_empty(),
-                Some(TransportSlice::Udp(udp)) => !udp.payload().is_empty(),
-                _ => false,
-            },
         })
     }
 

@@ -6,6 +6,8 @@ mod meters;
 mod orders;
 mod packet_in;
 mod switch;
+#[cfg(test)]
+mod tests;
 
 use std::net::SocketAddr;
 
@@ -15,7 +17,7 @@ use foldhash::HashMap;
 use crate::delivery::Delivery;
 use crate::openflow::{Command, Counters, Envelope, Message, MeterFeatures, Reply};
 use crate::{Cause, Notice, Totals};
-pub use entries::FirstPackets;
+
 use entries::{Entries, Entry};
 use orders::Orders;
 pub use orders::{MOST_TIMED_ORDERS, Order, Scope, Treatment};
@@ -56,7 +58,8 @@ pub struct Link(u64);
 
 #[derive(Clone, Debug)]
 pub struct Settings {
-    pub first_packets: FirstPackets,
+    /// How many of each flow's packets the controller is to see.
+    pub first_packets: u32,
     /// On all switches together.
     pub most_entries: usize,
     /// Packets a second that each port may send for want of an entry.

@@ -91,7 +91,7 @@ impl Network {
             link_bytes: ip.link_bytes,
             treatment,
             is_counted,
-            is_mirrored: is_counted && conversation.wants_more(self.settings.first_packets),
+            is_mirrored: is_counted && conversation.seen < self.settings.first_packets,
             installed: now,
             polled: now,
             accounted: [0; 2],
@@ -105,11 +105,10 @@ impl Network {
     /// Passes the packet on, and ends the mirroring once the flow has shown enough.
     fn see(&mut self, packet: &PacketIn<'_>, ip: &IpHeaders, now: Nanos) {
         self.delivery.add_frame(now, packet.frame, packet.wire_length);
-        let wanted = self.settings.first_packets;
+
         let Some(conversation) = self.entries.conversations.get_mut(&ip.key) else { return };
-        let wanted_more = conversation.wants_more(wanted);
-        conversation.see(ip.has_payload);
-        if wanted_more && !conversation.wants_more(wanted) {
+        conversation.seen = conversation.seen.saturating_add(1);
+        if conversation.seen == self.settings.first_packets {
             for cookie in conversation.cookies.clone() {
                 self.change(cookie, |entry| std::mem::take(&mut entry.is_mirrored));
             }

@@ -139,3 +139,96 @@ impl Rule {
         Treatment { limit: self.treatment.limit.filter(|_| !is_spared), ..self.treatment }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::net::IpAddr;
+
+    use flowsift_detect::{ExampleFlow, Kind, Severity};
+    use flowsift_engine::monitor::Naming;
+
+    use super::*;
+
+    fn host(number: u8) -> IpAddr {
+        [10, 0, 0, number].into()
+    }
+
+    fn scan(source: Option<u8>, severity: Severity, end: Nanos) -> Event<'static> {
+        let incident = Incident {
+            id: source.unwrap_or(0).into(),
+            rank: 1,
+            kind: Kind::Scan,
+            class: None,
+            severity,
+            score: 0.9,
+            src_ip: source.map(host),
+            dst_ip: Some(host(9)),
+            dst_port: None,
+            proto: None,
+            server_name: None,
+            host: None,
+            start: 0,
+            end: end * SECOND,
+            flows: 100,
+            summary: String::new(),
+            outcome: String::new(),
+            reasons: Vec::new(),
+            filter: String::new(),
+            example: ExampleFlow { src_ip: host(1), dst_ip: host(9), proto: 6, ports: None },
+        };
+        Event::Incident { incident: incident.into(), is_news: true }
+    }
+
+    fn policy() -> Policy {
+        let text = "never_block = ['10.0.0.2']\n[incidents.SCAN]\ndrop = '1 min'";
+        let mut policy = Policy::parse(text, None).unwrap();
+        let rule = toml::from_str("limit = '1 Mbit/s'\nqueue = 2").unwrap();
+        policy.add("video", &rule, &["video"], false).unwrap();
+        policy
+    }
+
+    #[test]
+    fn an_incident_is_answered_once_and_again_only_if_it_goes_on() {
+        let policy = policy();
+        let mut enforcer = Enforcer::new(&policy, false);
+        let mut outcomes = |event, now: Nanos| -> Vec<_> {
+            enforcer.consider(&event, now * SECOND).iter().map(|deed| deed.outcome).collect()
+        };
+        assert_eq!(outcomes(scan(Some(1), Severity::Low, 5), 10), []);
+        assert_eq!(outcomes(scan(Some(1), Severity::High, 5), 10), [Outcome::Applied]);
+        assert_eq!(outcomes(scan(Some(1), Severity::High, 9), 130), []);
+        assert_eq!(outcomes(scan(Some(1), Severity::High, 135), 140), [Outcome::Applied]);
+        assert_eq!(outcomes(scan(Some(2), Severity::High, 5), 10), [Outcome::Spared]);
+        assert_eq!(outcomes(scan(None, Severity::High, 5), 10), [Outcome::NoSource]);
+        let drop = Order::Drop { scope: Scope::Host(host(1), Some(host(9))), seconds: 60 };
+        assert_eq!(enforcer.orders, [drop; 2]);
+
+        let mut dry = Enforcer::new(&policy, true);
+        assert_eq!(dry.consider(&scan(Some(1), Severity::High, 5), 0)[0].outcome, Outcome::DryRun);
+        assert_eq!(dry.orders, []);
+    }
+
+    #[test]
+    fn a_flow_is_treated_while_it_has_its_name_and_a_protected_one_is_not_limited() {
+        let (policy, video) = (policy(), Some(Naming { application: "video", confidence: 0.9 }));
+        let mut enforcer = Enforcer::new(&policy, false);
+        let [flow, protected] = [9, 2].map(|server| Flow::between(host(1), host(server), 0, 0));
+        for event in [
+            Event::Named(flow.clone(), video),
+            Event::Named(flow.clone(), None),
+            Event::Ended(flow.clone(), video),
+            Event::Named(protected.clone(), video),
+            Event::Ended(protected.clone(), video),
+        ] {
+            enforcer.consider(&event, 0);
+        }
+        let queued = Treatment { queue: Some(2), ..Treatment::default() };
+        let expected = [
+            Order::TreatFlow(flow.key(), Treatment { limit: Some(0), ..queued }),
+            Order::TreatFlow(flow.key(), Treatment::default()),
+            Order::TreatFlow(protected.key(), queued),
+            Order::TreatFlow(protected.key(), Treatment::default()),
+        ];
+        assert_eq!(enforcer.orders, expected);
+    }
+}

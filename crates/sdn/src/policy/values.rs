@@ -88,3 +88,32 @@ fn severity(text: &str) -> Option<Severity> {
 fn hosts(text: &str) -> Option<IpNet> {
     flowsift_flow::parse_network(text).ok()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rates_are_read_in_any_usual_spelling_that_tells_bits_from_bytes() {
+        for text in
+            ["2 Mbit/s", "2mbit", "2 Mbps", "2000 kb/s", "0.25 MB/s", "2 MBIT/S", "2000000 bps"]
+        {
+            assert_eq!(kilobits(text), Some(2000), "{text}");
+        }
+        for text in ["2", "2M", "2 MBPS", "0 kbit/s", "-1 Mbit/s", "2,5 Mbit/s", "9999 Gbit/s", "é"]
+        {
+            assert_eq!(kilobits(text), None, "{text}");
+        }
+    }
+
+    #[test]
+    fn times_and_marks_are_read_by_number_or_name() {
+        for text in ["600", "10m", "10 min", "10 Minutes", "600 s", "00:10:00"] {
+            assert_eq!(seconds(text), Some(600), "{text}");
+        }
+        // To a switch, a timeout of 0 is for ever.
+        assert_eq!(["0", "500ms", "19h", "-5s"].map(seconds), [None; 4]);
+        let marks = ["EF", "af41", "CS1", "0", "64", "AF51"].map(dscp);
+        assert_eq!(marks, [Some(46), Some(34), Some(8), Some(0), None, None]);
+    }
+}

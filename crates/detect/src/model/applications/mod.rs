@@ -23,6 +23,8 @@ pub use samples::{Samples, Sampling};
 
 /// Bounds the memory for samples.
 const FLOWS_PER_CHUNK: usize = 512;
+/// With less confidence, a flow is unknown however many training flows had as little.
+pub(super) const LEAST_CONFIDENCE: f32 = 0.2;
 /// One sample cannot rule a class out against all others.
 const LEAST_SHARE: f32 = 1e-4;
 
@@ -56,8 +58,9 @@ fn pooled(shares: &Matrix, samples: Range<usize>) -> Vec<f32> {
     sums.into_iter().map(|odds| odds / total).collect()
 }
 
+/// A majority is no doubt at all, even where the training flows were all unanimous.
 pub(super) fn doubt(shares: &[f32]) -> f32 {
-    1.0 - shares[likeliest(shares) as usize]
+    (1.0 - shares[likeliest(shares) as usize]).max(0.5)
 }
 
 fn mean(values: &[f32]) -> f32 {

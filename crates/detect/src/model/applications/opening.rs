@@ -8,14 +8,14 @@ use flowsift_table::{Frame, Series};
 use rayon::prelude::*;
 use smallvec::SmallVec;
 
-/// Of a flow's listed packets, this many with a payload are looked at.
-pub const DATA_PACKETS: usize = 20;
+/// Of a flow's listed packets, this many with a payload are looked at. TCP's first 20 hold about as many.
+pub const DATA_PACKETS: usize = 10;
 /// Of each side, these have a feature of their own.
 const SINGLE_PACKETS: usize = 8;
 const SIZE_STEPS: [u16; 14] = [8, 16, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768, 1024, 1300];
 const CIPHER_BLOCK: usize = 16;
 /// A shorter gap says more about the switch and the capture than about the application.
-const SHORTEST_GAP_MS: f32 = 5.0;
+const SHORTEST_GAP_MS: u64 = 16;
 const FLOWS_PER_TASK: usize = 256;
 
 type Few<T> = SmallVec<[T; DATA_PACKETS]>;
@@ -80,8 +80,8 @@ impl Opening {
             micros += u64::from(gap_micros);
             let Some(payload) = payload_bytes.filter(|&bytes| bytes > 0) else { continue };
             let side = usize::from((signed_size < 0) != is_reversed);
-            let gap = (std::mem::take(&mut micros) / 1000) as f32;
-            let gap = if gap < SHORTEST_GAP_MS { 0.0 } else { gap };
+            let gap = std::mem::take(&mut micros) / 1000;
+            let gap = if gap < SHORTEST_GAP_MS { 0.0 } else { roughly(gap) };
             opening.payloads[side].push(payload);
             opening.gaps.extend(last_side.map(|_| gap));
             opening.waits.extend((last_side == Some(0) && side == 1).then_some(gap));
@@ -98,11 +98,7 @@ fn describe(opening: &Opening, put: &mut impl Put) {
     let Opening { packets, bytes, payloads, gaps, waits, .. } = opening;
     let share = |[out, back]: [u64; 2]| out as f32 / (out as f32 + back as f32).max(1.0);
     put(&|| "is_tcp".into(), opening.is_tcp.into());
-    // A switch is asked once a second, so it cannot tell a flow's length more finely.
-    put(
-        &|| "rough_seconds".into(),
-        opening.seconds.checked_ilog2().map_or(0.0, |it| (it as f32).exp2()),
-    );
+    put(&|| "rough_seconds".into(), roughly(opening.seconds));
     put(&|| "packet_share_out".into(), share(*packets));
     put(&|| "byte_share_out".into(), share(*bytes));
     for (side, way) in ["out", "in"].into_iter().enumerate() {
@@ -153,6 +149,17 @@ fn describe_payloads(payloads: &[u16], way: &str, put: &mut impl Put) {
     let commonest = by_remainder.into_iter().max().unwrap_or(0);
     put(&|| format!("padded_share_{way}"), f32::from(commonest) / count);
     put(&|| format!("tls_padded_share_{way}"), f32::from(by_remainder[5]) / count);
+}
+
+/// Down to a power of two. Finer times tell which server or recording it was, and a switch blurs them.
+fn roughly(time: u64) -> f32 {
+    time.checked_ilog2().map_or(0.0, |exponent| (exponent as f32).exp2())
+}
+
+/// Whether a feature changes with a flow's age, or with the network that it crosses.
+pub fn is_circumstantial(name: &str) -> bool {
+    name.ends_with("_ms")
+        || ["rough_seconds", "packets_out", "packets_in", "bytes_out", "bytes_in"].contains(&name)
 }
 
 fn sorted(values: impl Iterator<Item = f32>) -> Few<f32> {

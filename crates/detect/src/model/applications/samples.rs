@@ -14,8 +14,6 @@ use crate::model::{Data, ModelError, Needs};
 const MOST_SECONDS: usize = 60;
 /// What a switch sends, and `flows` lists.
 const FIRST_PACKETS: u32 = 20;
-/// With TCP's handshake and bare acknowledgements, it takes up to this many packets for each with data.
-const PACKETS_PER_DATA_PACKET: u32 = 3;
 
 /// The setting `samples`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -52,13 +50,8 @@ pub struct Drawn {
 
 impl Samples {
     pub fn choose(sampling: Sampling, data: &Data<'_>) -> Option<Self> {
-        let lists_only_data = data.flows.iter().flatten().all(|flow| flow.data_packets.is_some());
         match sampling {
             Sampling::Rows => None,
-            // So that a capture shows it as many packets with data as the table did.
-            Sampling::Packets if lists_only_data => {
-                Some(Self::Packets(FIRST_PACKETS * PACKETS_PER_DATA_PACKET))
-            }
             Sampling::Packets => Some(Self::Packets(FIRST_PACKETS)),
             Sampling::Seconds => Some(Self::Seconds {
                 has_address: !data.ignores("dst_ip"),

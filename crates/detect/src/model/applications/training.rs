@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use flowsift_learn::{Classifier, ForestParams, Labelled, Matrix, splits};
 
+use super::opening::is_circumstantial;
 use super::samples::Samples;
 use super::{Applications, Background, doubt, mean, pooled};
 use crate::model::methods::{ClassifierParams, Params};
@@ -52,6 +53,12 @@ impl Model {
         };
         let lesson = Flows {
             samples: model.encoder.bind(&sample_data)?.encode(&sample_data.all_rows())?,
+            passed_over: model
+                .encoder
+                .column_names()
+                .iter()
+                .map(|it| is_circumstantial(it))
+                .collect(),
             places: &drawn.places,
             flow_classes: &flow_classes,
             classes: &classes,
@@ -78,6 +85,8 @@ impl Model {
 /// The training flows, as encoded samples.
 struct Flows<'a> {
     samples: Matrix,
+    /// The columns that distances leave out, or a flow would turn unknown as it grows.
+    passed_over: Vec<bool>,
     places: &'a [Range<usize>],
     flow_classes: &'a [u32],
     classes: &'a Classes,
@@ -92,7 +101,8 @@ impl Flows<'_> {
 
     fn novelty(&self, flows: &[usize]) -> Result<Novelty, ModelError> {
         let most = MOST_KEPT_FLOWS * self.places.len() / self.samples.rows();
-        Ok(Novelty::fit(&self.select(&splits::sample_of(flows, most.max(1), self.seed)), 1)?)
+        let kept = self.select(&splits::sample_of(flows, most.max(1), self.seed));
+        Ok(Novelty::fit(&kept, 1, &self.passed_over)?)
     }
 
     /// Each part's scores for flows that it has not seen. A network is sure of itself whatever it is
