@@ -27,9 +27,13 @@ def free_port() -> int:
         return int(listener.getsockname()[1])
 
 
-def is_listening(port: int) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
+def wait_until_listening(port: int) -> None:
+    for _ in range(100):
+        with socket.socket() as probe:
+            if probe.connect_ex(("127.0.0.1", port)) == 0:
+                return
+        time.sleep(0.1)
+    raise SystemExit("the controller did not start; is os-ken installed?")
 
 
 def measure(command: list[str], binaries: Path, load: tuple[int, int, int]) -> tuple[float, float]:
@@ -38,9 +42,10 @@ def measure(command: list[str], binaries: Path, load: tuple[int, int, int]) -> t
     with tempfile.TemporaryFile("w+") as log:
         controller = subprocess.Popen([*command, str(port)], stdout=log, stderr=log)
         try:
-            while controller.poll() is None and not is_listening(port):
-                time.sleep(0.1)
-            generator = [str(it) for it in (binaries / "examples/load", port, switches, flows, window)]
+            wait_until_listening(port)
+            generator = [
+                str(it) for it in (binaries / "examples/load", port, switches, flows, window)
+            ]
             seconds = float(subprocess.run(generator, stdout=subprocess.PIPE, check=True).stdout)
         finally:
             controller.terminate()
@@ -72,8 +77,13 @@ def main() -> None:
 
     rows = []
     for load in LOADS:
-        runs = [[measure(it, binaries, load) for it in commands.values()] for _ in range(arguments.runs)]
-        medians = [[statistics.median(it) for it in zip(*own, strict=True)] for own in zip(*runs, strict=True)]
+        runs = [
+            [measure(it, binaries, load) for it in commands.values()] for _ in range(arguments.runs)
+        ]
+        medians = [
+            [statistics.median(it) for it in zip(*own, strict=True)]
+            for own in zip(*runs, strict=True)
+        ]
         for name, (rate, effort) in zip(commands, medians, strict=True):
             ratio = f"{rate / medians[0][0]:.1f}"
             rows.append([f"{load[0]} × {load[1]}", name, f"{rate:,.0f}", ratio, f"{effort:.1f}"])

@@ -5,8 +5,6 @@ import sys
 from typing import Any
 
 # It has no type annotations, and is imported by name so that the linters need not have it.
-hub = importlib.import_module("os_ken.lib.hub")
-hub.patch(thread=False)
 cfg, app_manager, events, handler = (
     importlib.import_module(f"os_ken.{name}")
     for name in ("cfg", "base.app_manager", "controller.ofp_event", "controller.handler")
@@ -32,7 +30,9 @@ class Switch(app_manager.OSKenApp):  # type: ignore[misc, name-defined]
         frame = packet.Packet(message.data)
         link, ip, segment = map(frame.get_protocol, (ethernet.ethernet, ipv4.ipv4, tcp.tcp))
         self.ports[switch.id, link.src] = in_port
-        actions = [make.OFPActionOutput(self.ports.get((switch.id, link.dst), constants.OFPP_FLOOD))]
+        actions = [
+            make.OFPActionOutput(self.ports.get((switch.id, link.dst), constants.OFPP_FLOOD))
+        ]
         if segment:
             match = make.OFPMatch(
                 in_port=in_port,
@@ -45,8 +45,12 @@ class Switch(app_manager.OSKenApp):  # type: ignore[misc, name-defined]
                 tcp_dst=segment.dst_port,
             )
             steps = [make.OFPInstructionActions(constants.OFPIT_APPLY_ACTIONS, actions)]
-            switch.send_msg(make.OFPFlowMod(switch, idle_timeout=10, match=match, instructions=steps))
-        switch.send_msg(make.OFPPacketOut(switch, message.buffer_id, in_port, actions, message.data))
+            switch.send_msg(
+                make.OFPFlowMod(switch, idle_timeout=10, match=match, instructions=steps)
+            )
+        switch.send_msg(
+            make.OFPPacketOut(switch, message.buffer_id, in_port, actions, message.data)
+        )
 
 
 if __name__ == "__main__":

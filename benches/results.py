@@ -11,6 +11,7 @@ import subprocess
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+import application_results
 import mtofns_results
 import outlier_results
 import rate_rad_probes
@@ -187,6 +188,7 @@ TABLES: dict[str, Callable[[Runner], list[str]]] = {
     **mtofns_results.TABLES,
     **rate_rad_results.TABLES,
     **rate_rad_probes.TABLES,
+    **application_results.TABLES,
     **outlier_results.TABLES,
 }
 

@@ -34,7 +34,9 @@ def policy(lab: Lab, text: str) -> Path:
 @functools.cache
 def trained(lab: Lab) -> Path:
     """As users would: records some traffic, labels it by rules, and trains on it."""
-    recording, rules, model = (lab.folder / name for name in ("recording", "rules.csv", "own.model"))
+    recording, rules, model = (
+        lab.folder / name for name in ("recording", "rules.csv", "own.model")
+    )
     with lab.controller("--record", recording) as controller:
         client(lab, "samples", 24)
         controller.stop()
@@ -115,7 +117,10 @@ def flood(lab: Lab) -> str:
 
 
 def restart(lab: Lab) -> str:
-    theirs = ["cookie=0x77,priority=0,actions=drop", "cookie=0x78,priority=9,tcp,tp_dst=23,actions=drop"]
+    theirs = [
+        "cookie=0x77,priority=0,actions=drop",
+        "cookie=0x78,priority=9,tcp,tp_dst=23,actions=drop",
+    ]
     for entry in theirs:
         lab.ofctl("add-flow", "br1", entry)
     lab.ofctl("add-meter", "br1", "meter=1,kbps,band=type=drop,rate=777")

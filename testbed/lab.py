@@ -1,8 +1,8 @@
 """Two Open vSwitch bridges and their hosts, in network namespaces with no link to the outside.
 
-    h1 ---1+-----+9-------9+-----+1--- h2
-           | br1 |         | br2 |
-    left --2+-----+         +-----+2-- right      (both in the namespace `replay`)
+h1 ---1+-----+9-------9+-----+1--- h2
+       | br1 |         | br2 |
+left --2+-----+         +-----+2-- right      (both in the namespace `replay`)
 """
 
 import contextlib

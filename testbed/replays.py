@@ -1,7 +1,5 @@
 """Replays flows through the switches, and holds the controller's names against those of `predict`."""
 
-import csv
-import gzip
 import ipaddress
 import json
 import random
@@ -12,19 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from iscx_table import paper_rows, read_csv, write_csv
 from lab import Lab, expect, run
 from packets import TCP, UDP, Addresses, Flow, Key, build_flow, read_flows, write
-
-SEVEN_CLASSES = (
-    "facebook_chat",
-    "gmail_chat",
-    "hangouts_chat",
-    "netflix",
-    "skype_audio",
-    "skype_video",
-    "youtube",
-)
-HOUSEKEEPING_PORTS = {"53", "67", "68", "123", "137", "138", "1900", "5353", "5355"}
 
 
 @dataclass
@@ -94,42 +82,15 @@ def replay(lab: Lab, model: Path, flows: Sequence[Flow]) -> Outcome:
     )
 
 
-def read_csv(path: Path) -> list[dict[str, str]]:
-    with gzip.open(path, "rt", newline="") as file:
-        return list(csv.DictReader(file))
-
-
-def paper_rows(data: Path) -> list[dict[str, str]]:
-    """ISCX's unicast flows of the paper's classes, with a payload and at least ten packets."""
-
-    def is_kept(row: dict[str, str]) -> bool:
-        return (
-            row["label"] in SEVEN_CLASSES
-            and not ipaddress.ip_address(row["dst_ip"]).is_multicast
-            and not row["dst_ip"].endswith(".255")
-            and not HOUSEKEEPING_PORTS & {row["src_port"], row["dst_port"]}
-            and int(row["payload_bytes_out"]) + int(row["payload_bytes_in"]) > 0
-            and int(row["packets_out"]) + int(row["packets_in"]) >= 10
-        )
-
-    return list(filter(is_kept, read_csv(data / "apps/iscx2016/flows.csv.gz")))
-
-
-def write_csv(path: Path, rows: Sequence[dict[str, str]]) -> Path:
-    with path.open("w", newline="") as file:
-        writer = csv.DictWriter(file, rows[0].keys())
-        writer.writeheader()
-        writer.writerows(rows)
-    return path
-
-
 def iscx(lab: Lab, data: Path, method: str, seed: int) -> Outcome:
     """Trains on half of the table, and replays packets that are rebuilt from the other half."""
     rows = [row for row in paper_rows(data) if int(row["proto"]) in (TCP, UDP)]
     random.Random(seed).shuffle(rows)
     addresses, flows = Addresses(), {}
     for place, row in enumerate(rows):
-        hosts = [addresses.of("", ipaddress.ip_address(row[it]).packed) for it in ("src_ip", "dst_ip")]
+        hosts = [
+            addresses.of("", ipaddress.ip_address(row[it]).packed) for it in ("src_ip", "dst_ip")
+        ]
         row["src_ip"], row["dst_ip"] = (str(ipaddress.ip_address(host)) for host in hosts)
         sizes = [int(size) for size in row["pkt_payload_sizes"].split()]
         sizes = sizes if int(row["packets_in"]) else [abs(size) for size in sizes]
@@ -162,5 +123,14 @@ def ndpi(lab: Lab, data: Path, method: str, seed: int) -> Outcome:
         own = [flow for flow in flows[::2] if flow.label == label]
         write(lab.folder / "ndpi" / label / "training.pcap", own)
     model = lab.folder / "ndpi.model"
-    run(lab.program, "train", lab.folder / "ndpi", "--label-folders", "--method", method, "-o", model)
+    run(
+        lab.program,
+        "train",
+        lab.folder / "ndpi",
+        "--label-folders",
+        "--method",
+        method,
+        "-o",
+        model,
+    )
     return replay(lab, model, flows[1::2])

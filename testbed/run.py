@@ -38,7 +38,9 @@ def public_replays(seed: int) -> dict[str, Check]:
 
 def own_replay(model: Path, captures: list[Path], lab: Lab) -> str:
     addresses, scratch = Addresses(), lab.folder / "read.pcap"
-    flows = [it for path in captures for it in read_flows(path, path.parent.name, addresses, scratch)]
+    flows = [
+        it for path in captures for it in read_flows(path, path.parent.name, addresses, scratch)
+    ]
     return str(replays.replay(lab, model, flows))
 
 

@@ -14,6 +14,19 @@ fn fit(params: &ForestParams, rows: &Matrix, classes: &[u32]) -> Forest {
     params.fit(&Labelled::new(rows, classes, class_count).unwrap()).unwrap()
 }
 
+#[test]
+fn without_a_bootstrap_every_tree_knows_every_row() {
+    let rows = Matrix::new(1, (0..60).map(|row| row as f32).collect()).unwrap();
+    let classes: Vec<u32> = (0..60).map(|row| row % 2).collect();
+    let is_unanimous = |bootstrap| {
+        let params = ForestParams { bootstrap, ..trees(10) };
+        let forest = params.fit(&Labelled::new(&rows, &classes, 2).unwrap()).unwrap();
+        let shares = forest.probabilities(&rows).unwrap();
+        shares.iter_rows().zip(&classes).all(|(row, &class)| row[class as usize] == 1.0)
+    };
+    assert_eq!([false, true].map(is_unanimous), [true, false]);
+}
+
 fn trees(trees: usize) -> ForestParams {
     ForestParams { trees, ..Default::default() }
 }

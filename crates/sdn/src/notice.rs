@@ -135,6 +135,8 @@ pub struct Totals {
     pub unanalysed: u64,
     /// Flows that were ended early, as too many were open.
     pub evicted: u64,
+    /// Drops and limits that there was no room for.
+    pub unobeyed: u64,
     /// Those that switches sent.
     pub errors: u64,
 }
@@ -153,6 +155,7 @@ impl Totals {
             (self.without_entry, "Packets forwarded without an entry (--max-entries)"),
             (self.unanalysed, "Packets that the analysis had no time for"),
             (self.evicted, "Flows ended early as too many were open (--max-flows)"),
+            (self.unobeyed, "Actions not taken as too many were in force"),
             (self.errors, "Errors from switches"),
         ];
         let losses = losses.into_iter().filter(|(number, _)| *number > 0);

@@ -8,15 +8,19 @@ use rand_pcg::Pcg64;
 use sha2::{Digest, Sha256};
 
 use crate::rows::{Rows, bytes, recipes};
-use crate::traffic::{Traffic, by_both, by_packets};
+use crate::traffic::{Traffic, by_both, by_packets, of_two_applications};
 
 const HEADER: usize = 60;
 
 type Episode = fn(&mut Traffic) -> bool;
 
-/// The names of the models of flows, each with the traffic that it knows.
-const OF_FLOWS: [(&str, Episode); 2] =
-    [("rate-rad-flows", by_both), ("rate-rad-packets", by_packets)];
+/// The names of the models of flows, each with its method and the traffic that it knows.
+const OF_FLOWS: [(&str, &str, Episode); 4] = [
+    ("rate-rad-flows", "rate-rad", by_both),
+    ("rate-rad-packets", "rate-rad", by_packets),
+    ("auto-packets", "auto", of_two_applications),
+    ("mlp-seconds", "mlp", of_two_applications),
+];
 
 /// Small ones, with every part that a model can have, and their names.
 fn samples() -> impl Iterator<Item = (&'static str, Model)> {
@@ -29,13 +33,13 @@ fn samples() -> impl Iterator<Item = (&'static str, Model)> {
     };
     let of_rows =
         recipes().map(move |recipe| (recipe.name(), Rows::new(80, 1).train(&small(recipe))));
-    of_rows.chain(OF_FLOWS.into_iter().map(move |(name, episode)| {
-        (name, Traffic::new(200, 1, episode).train(&small(Recipe::new("rate-rad").unwrap())))
+    of_rows.chain(OF_FLOWS.into_iter().map(move |(name, method, episode)| {
+        (name, Traffic::new(200, 1, episode).train(&small(Recipe::new(method).unwrap())))
     }))
 }
 
 fn new_traffic(name: &str) -> Option<Traffic> {
-    OF_FLOWS.iter().find(|it| it.0 == name).map(|it| Traffic::new(12, 2, it.1))
+    OF_FLOWS.iter().find(|it| it.0 == name).map(|it| Traffic::new(12, 2, it.2))
 }
 
 fn stored() -> PathBuf {

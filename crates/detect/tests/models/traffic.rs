@@ -101,11 +101,13 @@ impl Traffic {
     }
 
     pub fn train(&self, recipe: &Recipe) -> Model {
-        let (tracked, classes) =
-            (self.tracked(recipe.needs()), ["normal", "attack"].map(String::from));
+        let has_benign = self.flows.iter().flatten().all(|flow| flow.data_packets.is_none());
+        let classes = if has_benign { ["normal", "attack"] } else { ["chat", "video"] };
+        let (tracked, classes) = (self.tracked(recipe.needs()), classes.map(String::from));
         let (data, truth) =
-            (tracked.data(), Truth { classes: &classes, has_benign: true, rows: &self.labels });
-        Model::train(recipe, &data, Some(&truth), &data.all_rows(), Reading::default()).unwrap()
+            (tracked.data(), Truth { classes: &classes, has_benign, rows: &self.labels });
+        let reading = Reading { is_of_flows: !has_benign, ..Reading::default() };
+        Model::train(recipe, &data, Some(&truth), &data.all_rows(), reading).unwrap()
     }
 
     /// Of the labelled rows.
@@ -160,4 +162,21 @@ pub fn by_both(traffic: &mut Traffic) -> bool {
     traffic.talk([client, server], is_in_turns);
     traffic.send(client, server, 500);
     has_met != is_in_turns
+}
+
+/// Chat or video, whose packets overlap in size, to one of a few servers.
+pub fn of_two_applications(traffic: &mut Traffic) -> bool {
+    let (client, is_video) = (traffic.host(), traffic.toss());
+    let (server, largest) = (traffic.random.random_range(1..5), if is_video { 1400 } else { 900 });
+    let packet = |place: i32| {
+        let payload = traffic.random.random_range(20..largest);
+        let signed_size = (i32::from(payload) + 28) * (1 - place % 2 * 2);
+        let gap_micros = traffic.random.random_range(0..500_000);
+        EarlyPacket { signed_size, gap_micros, payload_bytes: Some(payload) }
+    };
+    let packets = (0..12).map(packet).collect();
+    let flow = traffic.send(client, server, 4000);
+    (flow.outbound.packets, flow.data_packets) = (6.into(), Some(packets));
+    flow.inbound = flow.outbound;
+    is_video
 }

@@ -46,7 +46,7 @@ impl Controller {
 
     /// Gives what it said on standard error, and its events of this kind.
     fn stop(mut self, folder: &Folder, kind: &str) -> (String, Vec<Value>) {
-        Command::new("kill").arg(self.child.id().to_string()).status().unwrap();
+        Command::new("sh").args(["-c", &format!("kill {}", self.child.id())]).status().unwrap();
         let mut said = String::new();
         self.stderr.read_to_string(&mut said).unwrap();
         assert_eq!(self.child.wait().unwrap().code(), Some(0), "{said}");

@@ -3,6 +3,7 @@
 use flowsift_synth::Program;
 use serde_json::Value;
 
+use crate::captures::{PLAIN, packets};
 use crate::loggers;
 use crate::program::{Folder, flows};
 
@@ -189,9 +190,9 @@ fn the_papers_samples_tell_the_305_commonest_servers_apart() {
 #[test]
 fn a_class_of_nothing_but_background_is_learned() {
     let folder = captures();
-    let lookups = flows(&Program::Chat.generate(3, 40).pcap, &[]);
-    let lookups = lookups.iter().filter(|flow| flow["dst_port"] == 53);
-    folder.write("old/dns/1.jsonl", lookups.map(|flow| format!("{flow}\n")).collect::<String>());
+    let mut lookups = packets(&Program::Chat.generate(3, 40).pcap);
+    lookups.retain(|packet| packet.bytes[23] == 17);
+    folder.write("old/dns/1.pcap", PLAIN.pcap(&lookups));
     folder.line("train old --label-folders -o m").succeeded();
     let all = folder.line("predict m new/chat --format jsonl").json_lines();
     assert!(share(&all, "dns") > 0.4 && share(&all, "chat") > 0.4);

@@ -3,7 +3,7 @@
 //! An entry is for one direction of a flow. Where a flow crosses several switches, the first to
 //! see a direction is the one that counts it and shows its first packets.
 
-use flowsift_flow::{Counted, FlowKey, Nanos};
+use flowsift_flow::{Counted, FlowKey, Nanos, SECOND};
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
@@ -14,6 +14,8 @@ use crate::openflow::{Action, Command, Counters, FlowMod, Match, PacketIn, port}
 
 /// In seconds. A flow that goes on after that gets a new entry.
 const IDLE_TIMEOUT: u16 = 10;
+/// Until then, the entry that counts may just be being replaced.
+const SETTLING_TIME: Nanos = 5 * SECOND;
 const SHORTEST_IP_PACKET: u64 = 20;
 
 pub struct Entry {
@@ -60,13 +62,13 @@ impl Entry {
     }
 
     /// The packets that have passed unseen since it was last asked.
-    pub fn count(&mut self, counters: Counters, now: Nanos) -> Option<Counted> {
+    fn count(&mut self, counters: Counters, now: Nanos) -> Option<Counted> {
         let period = [std::mem::replace(&mut self.polled, now), now];
         // A counter that the switch does not keep has all bits set.
         let packets = counters
             .packets
             .checked_sub(self.accounted[0])
-            .filter(|&packets| packets > 0 && self.is_counted && counters.packets != u64::MAX)?;
+            .filter(|&packets| packets > 0 && counters.packets != u64::MAX)?;
         let bytes = counters.bytes.saturating_sub(self.accounted[1]);
         self.accounted = [counters.packets, counters.bytes];
         let packets = u32::try_from(packets).unwrap_or(u32::MAX);
@@ -103,6 +105,20 @@ impl Entries {
     pub fn of(&self, key: &FlowKey) -> impl Iterator<Item = (u64, &Entry)> {
         let cookies = self.conversations.get(key).into_iter().flat_map(|it| &it.cookies);
         cookies.filter_map(|cookie| Some((*cookie, self.by_cookie.get(cookie)?)))
+    }
+
+    /// The packets to pass on. If the entry that counted them is gone, this one takes over.
+    pub fn count(&mut self, counters: Counters, now: Nanos) -> Option<Counted> {
+        let entry = self.by_cookie.get_mut(&counters.cookie)?;
+        let counted = entry.count(counters, now)?;
+        if entry.is_counted {
+            return Some(counted);
+        }
+        let is_settled = now - entry.installed > SETTLING_TIME;
+        let is_orphan =
+            !self.of(&counted.key).any(|(_, it)| it.sender == counted.sender && it.is_counted);
+        self.by_cookie.get_mut(&counters.cookie)?.is_counted = is_settled && is_orphan;
+        None
     }
 
     pub fn next_cookie(&mut self) -> u64 {

@@ -45,7 +45,11 @@ impl IpHeaders {
             LaxNetSlice::Arp(_) => return None,
         };
         let inner = packet.ip_payload()?;
-        let proto = inner.ip_number.0;
+        let proto = match packet.net.as_ref()? {
+            // A switch does not look behind IPv4's authentication header.
+            LaxNetSlice::Ipv4(ip) => ip.header().protocol().0,
+            _ => inner.ip_number.0,
+        };
         let ports = match (proto, inner.payload) {
             _ if inner.fragmented => None,
             (TCP | UDP | SCTP, &[a, b, c, d, ..]) => Some([[a, b], [c, d]].map(u16::from_be_bytes)),

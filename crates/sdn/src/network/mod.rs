@@ -211,9 +211,12 @@ impl Network {
 
     /// Whether the counters are those of an entry on this switch.
     fn count(&mut self, switch: u64, counters: Counters, now: Nanos) -> bool {
-        let entry =
-            self.entries.by_cookie.get_mut(&counters.cookie).filter(|it| it.switch == switch);
-        entry.map(|entry| self.delivery.counted.extend(entry.count(counters, now))).is_some()
+        let is_its =
+            self.entries.by_cookie.get(&counters.cookie).is_some_and(|it| it.switch == switch);
+        if is_its {
+            self.delivery.counted.extend(self.entries.count(counters, now));
+        }
+        is_its
     }
 
     /// Tells the switch, if `change` says that it changed the entry.

@@ -141,7 +141,12 @@ impl Network {
                 };
                 self.update_treatments(self.entries.of(&key).map(|(cookie, _)| cookie).collect());
             }
-            _ if is_full => self.delivery.notify(Notice::TooManyOrders),
+            _ if is_full => {
+                self.totals.unobeyed += 1;
+                if self.totals.unobeyed == 1 {
+                    self.delivery.notify(Notice::TooManyOrders);
+                }
+            }
             Order::TreatHost { scope, treatment, seconds } => {
                 self.orders.hosts.insert(scope, (treatment, now + Nanos::from(seconds) * SECOND));
                 self.orders.has_changed = true;

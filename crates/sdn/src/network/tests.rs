@@ -175,6 +175,18 @@ fn a_flow_through_two_switches_is_counted_once() {
 }
 
 #[test]
+fn another_switch_takes_over_the_counting_when_the_first_has_lost_the_flow() {
+    let mut lab = Lab::new(0, 10);
+    let [first, second] = [1, 2].map(|id| lab.join(id).0);
+    let [gone, kept] = [first, second].map(|link| lab.open(link, 5000).cookie());
+    (1..=6).for_each(|second_of_flow| lab.poll(second, &[(kept, second_of_flow)]));
+    lab.remove(first, gone, 6);
+    assert_eq!(lab.delivered()[0], 7);
+    [7, 17].into_iter().for_each(|packets| lab.poll(second, &[(kept, packets)]));
+    assert_eq!(lab.delivered()[0], 17);
+}
+
+#[test]
 fn a_switch_that_comes_back_tells_its_last_counts_and_gets_its_drops_again() {
     let mut lab = Lab::new(0, 10);
     let (link, _) = lab.join(1);

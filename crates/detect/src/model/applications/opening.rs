@@ -1,15 +1,18 @@
 //! A flow as its first packets and its counters, which is all that a switch can tell of it.
 //!
-//! Each side's packets are described apart, since a switch may swap packets that cross.
+//! Each side's packets are described apart, since a switch may swap packets that cross. The flow's
+//! length in time is left out, as it says more about a recording than about an application.
 
 use flowsift_flow::protocol::TCP;
-use flowsift_flow::{EarlyPacket, Flow, SECOND};
+use flowsift_flow::{EarlyPacket, Flow};
 use flowsift_table::{Frame, Series};
 use rayon::prelude::*;
 use smallvec::SmallVec;
 
 /// Of a flow's listed packets, this many with a payload are looked at. TCP's first 20 hold about as many.
 pub const DATA_PACKETS: usize = 10;
+/// The first of them are summed up on their own too, as they vary least.
+const GREETING: usize = 4;
 /// Of each side, these have a feature of their own.
 const SINGLE_PACKETS: usize = 8;
 const SIZE_STEPS: [u16; 14] = [8, 16, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768, 1024, 1300];
@@ -52,8 +55,10 @@ struct Opening {
     is_tcp: bool,
     packets: [u64; 2],
     bytes: [u64; 2],
-    seconds: u64,
+
     payloads: [Few<u16>; 2],
+    /// How many of those are among the first [`GREETING`] of both sides.
+    in_greeting: [usize; 2],
     /// In milliseconds, between packets with a payload.
     gaps: Few<f32>,
     /// Those of them that end in the server's reply.
@@ -69,9 +74,9 @@ impl Opening {
             packets.reverse();
             bytes.reverse();
         }
-        let seconds = flow.end.abs_diff(flow.start) / SECOND.unsigned_abs();
+
         let is_tcp = flow.proto == Some(TCP);
-        let mut opening = Self { is_tcp, packets, bytes, seconds, ..Self::default() };
+        let mut opening = Self { is_tcp, packets, bytes, ..Self::default() };
 
         let (mut micros, mut last_side) = (0, None);
         for EarlyPacket { signed_size, gap_micros, payload_bytes } in
@@ -86,6 +91,7 @@ impl Opening {
             opening.gaps.extend(last_side.map(|_| gap));
             opening.waits.extend((last_side == Some(0) && side == 1).then_some(gap));
             last_side = Some(side);
+            opening.in_greeting[side] += usize::from(opening.gaps.len() < GREETING);
             if opening.gaps.len() + 1 == DATA_PACKETS {
                 break;
             }
@@ -98,7 +104,6 @@ fn describe(opening: &Opening, put: &mut impl Put) {
     let Opening { packets, bytes, payloads, gaps, waits, .. } = opening;
     let share = |[out, back]: [u64; 2]| out as f32 / (out as f32 + back as f32).max(1.0);
     put(&|| "is_tcp".into(), opening.is_tcp.into());
-    put(&|| "rough_seconds".into(), roughly(opening.seconds));
     put(&|| "packet_share_out".into(), share(*packets));
     put(&|| "byte_share_out".into(), share(*bytes));
     for (side, way) in ["out", "in"].into_iter().enumerate() {
@@ -106,6 +111,8 @@ fn describe(opening: &Opening, put: &mut impl Put) {
         put(&|| format!("bytes_{way}"), bytes[side] as f32);
         put(&|| format!("size_mean_{way}"), bytes[side] as f32 / packets[side].max(1) as f32);
         describe_payloads(&payloads[side], way, put);
+        summarise(&payloads[side][..opening.in_greeting[side]], GREETING, way, put);
+        summarise(&payloads[side], DATA_PACKETS, way, put);
     }
     let sorted_gaps = sorted(gaps.iter().copied());
     for percent in [25, 50, 75, 90, 100] {
@@ -117,38 +124,44 @@ fn describe(opening: &Opening, put: &mut impl Put) {
 }
 
 fn describe_payloads(payloads: &[u16], way: &str, put: &mut impl Put) {
+    let mut by_remainder = [0_u8; CIPHER_BLOCK];
+    payloads.iter().for_each(|&size| by_remainder[usize::from(size) % CIPHER_BLOCK] += 1);
     for place in 0..SINGLE_PACKETS {
         let size = payloads.get(place).copied().unwrap_or(0);
         put(&|| format!("payload_{}_size_{way}", place + 1), size.into());
     }
+    // A block cipher leaves the same remainder in each packet; under TLS, the 5 of its header.
+    let (commonest, count) = (by_remainder.into_iter().max().unwrap_or(0), payloads.len().max(1));
+    put(&|| format!("padded_share_{way}"), f32::from(commonest) / count as f32);
+    put(&|| format!("tls_padded_share_{way}"), f32::from(by_remainder[5]) / count as f32);
+}
+
+/// `payloads` are one side's among the `first` of both.
+fn summarise(payloads: &[u16], first: usize, way: &str, put: &mut impl Put) {
+    let name = |what: &str| format!("first_{first}_{what}_{way}");
     let sizes = sorted(payloads.iter().copied().map(f32::from));
     for percent in [0, 25, 50, 75, 100] {
-        put(&|| format!("payload_size_p{percent}_{way}"), percentile(&sizes, percent));
+        put(&|| name(&format!("size_p{percent}")), percentile(&sizes, percent));
     }
     let (count, sum) = (sizes.len().max(1) as f32, sizes.iter().sum::<f32>());
     let squares: f32 = sizes.iter().map(|size| (size - sum / count).powi(2)).sum();
-    put(&|| format!("early_payloads_{way}"), sizes.len() as f32);
-    put(&|| format!("early_size_sum_{way}"), sum);
-    put(&|| format!("payload_size_std_{way}"), (squares / count).sqrt());
-    put(&|| format!("different_payloads_{way}"), sizes.chunk_by(PartialEq::eq).count() as f32);
+    put(&|| name("payloads"), sizes.len() as f32);
+    put(&|| name("size_sum"), sum);
+    put(&|| name("size_std"), (squares / count).sqrt());
+    put(&|| name("different_payloads"), sizes.chunk_by(PartialEq::eq).count() as f32);
 
-    let (mut by_step, mut by_remainder) = ([0_u8; SIZE_STEPS.len() + 1], [0_u8; CIPHER_BLOCK]);
-    for &size in payloads {
-        by_step[SIZE_STEPS.partition_point(|&step| step <= size)] += 1;
-        by_remainder[usize::from(size) % CIPHER_BLOCK] += 1;
-    }
+    let mut by_step = [0_u8; SIZE_STEPS.len() + 1];
+    payloads
+        .iter()
+        .for_each(|&size| by_step[SIZE_STEPS.partition_point(|&step| step <= size)] += 1);
     for (place, packets) in by_step.into_iter().enumerate() {
-        let name = || {
+        let range = || {
             let least = place.checked_sub(1).map_or(1, |below| SIZE_STEPS[below]);
             let most = SIZE_STEPS.get(place).map_or("any".into(), |step| (step - 1).to_string());
-            format!("payloads_{least}_to_{most}_{way}")
+            name(&format!("payloads_{least}_to_{most}"))
         };
-        put(&name, packets.into());
+        put(&range, packets.into());
     }
-    // A block cipher leaves the same remainder in each packet; under TLS, the 5 of its header.
-    let commonest = by_remainder.into_iter().max().unwrap_or(0);
-    put(&|| format!("padded_share_{way}"), f32::from(commonest) / count);
-    put(&|| format!("tls_padded_share_{way}"), f32::from(by_remainder[5]) / count);
 }
 
 /// Down to a power of two. Finer times tell which server or recording it was, and a switch blurs them.
@@ -158,8 +171,7 @@ fn roughly(time: u64) -> f32 {
 
 /// Whether a feature changes with a flow's age, or with the network that it crosses.
 pub fn is_circumstantial(name: &str) -> bool {
-    name.ends_with("_ms")
-        || ["rough_seconds", "packets_out", "packets_in", "bytes_out", "bytes_in"].contains(&name)
+    name.ends_with("_ms") || ["packets_out", "packets_in", "bytes_out", "bytes_in"].contains(&name)
 }
 
 fn sorted(values: impl Iterator<Item = f32>) -> Few<f32> {

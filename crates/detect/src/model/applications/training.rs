@@ -15,6 +15,8 @@ use crate::model::{
 
 /// The share of known flows that may be called unknown.
 const UNKNOWN_BUDGET: f64 = 0.005;
+/// A forest grows with its flows, and learns little from more.
+const MOST_FLOWS_OF_A_CLASS: usize = 20_000;
 const FOLDS: usize = 5;
 /// No further fold is tried once this many flows have been.
 const ENOUGH_FLOWS: usize = 2000;
@@ -35,7 +37,15 @@ impl Model {
         if classes.has_benign {
             return Err(ModelError::SamplesWithBenign);
         }
-        let (rows, flow_classes): (Vec<usize>, Vec<u32>) = labelled.iter().copied().unzip();
+        let mut by_class = vec![Vec::new(); classes.names.len()];
+        labelled.iter().for_each(|&(row, class)| by_class[class as usize].push(row));
+        let sample = |(rows, class): (&Vec<usize>, u32)| {
+            splits::sample_of(rows, MOST_FLOWS_OF_A_CLASS, recipe.seed)
+                .into_iter()
+                .map(move |row| (row, class))
+        };
+        let (rows, flow_classes): (Vec<usize>, Vec<u32>) =
+            by_class.iter().zip(0..).flat_map(sample).unzip();
         let drawn = samples.draw(data, &rows)?;
         let frame = drawn.frame.without(|name| data.ignores(name));
         let sample_data = Data::of(&frame);
@@ -71,6 +81,9 @@ impl Model {
         background.dedup();
         Ok(Self {
             method: recipe.name().into(),
+            sampled_rows: Some(rows.len())
+                .filter(|&rows| rows < labelled.len())
+                .or(model.sampled_rows),
             novelty: Some(lesson.novelty(&(0..rows.len()).collect::<Vec<_>>())?),
             alarm: Some(Alarm::fit(&parts, budget)?),
             recollection: Recollection::of(data, &labelled, false).with_rows_of(model.recollection),
