@@ -48,6 +48,13 @@ impl<'a> Data<'a> {
         &from[..from.iter().take_while(|breach| breach.row == row).count()]
     }
 
+    /// The fewest packets that are listed of a flow that had more, if that is under `wanted`.
+    pub(super) fn packets_cut_at(&self, rows: &[usize], wanted: u32) -> Option<u32> {
+        let statistics = rows.iter().filter_map(|&row| self.flow(row)?.statistics.as_deref());
+        let cut = statistics.filter(|it| (it.early_packets.len() as u64) < it.sizes().count());
+        cut.map(|it| it.early_packets.len() as u32).min().filter(|&listed| listed < wanted)
+    }
+
     pub(super) fn flow(&self, row: usize) -> Option<&'a Flow> {
         self.flows.get(row)?.as_ref()
     }

@@ -218,7 +218,7 @@ impl Model {
     /// How many packets are listed of the flows of `data`, if that is fewer than it would read.
     pub fn packets_cut_at(&self, data: &Data<'_>) -> Option<u32> {
         let wanted = Some(self.needs().packets).filter(|&packets| packets > 0)?;
-        rate_rad::cut_at(data, &data.all_rows(), wanted)
+        data.packets_cut_at(&data.all_rows(), wanted)
     }
 
     pub fn budget(&self) -> Option<Budget> {

@@ -61,6 +61,7 @@ const COLUMNS: &str = "start,end,proto,src_ip,src_port,dst_ip,dst_port,packets_o
 #[test]
 fn the_default_names_new_servers_flows_and_leaves_the_rest_unknown() {
     let folder = captures();
+    assert!(folder.line("train old -o m").succeeded().stderr.contains("--label-folders"));
     let trained = folder.line("train old --label-folders -o m").succeeded();
     assert!(trained.stderr.contains("left out 180 background flows"), "{}", trained.stderr);
     for (name, _) in KNOWN {

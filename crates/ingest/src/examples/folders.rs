@@ -33,6 +33,10 @@ impl Folders {
         )
     }
 
+    pub fn are_several(&self) -> bool {
+        self.0.iter().any(|(_, name)| *name != self.0[0].1)
+    }
+
     pub fn class(&self, file: &Path) -> Option<&str> {
         self.0.iter().find(|(path, _)| file.starts_with(path)).map(|(_, name)| name.as_str())
     }

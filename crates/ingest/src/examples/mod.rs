@@ -105,6 +105,14 @@ pub fn read_examples<E: From<Error> + From<SettingsError> + Send>(
         Labelling::Found { .. } if !has_label_column => &Labelling::Nothing,
         other => other,
     };
+    if matches!((&wanted.labelling, labelling), (Labelling::Found { .. }, Labelling::Nothing))
+        && matches!(wanted.features, Features::Found { .. })
+        && inputs.captures.count > 0
+        && folders.are_several()
+    {
+        let text = "its folders are not taken for classes, unless you give --label-folders".into();
+        warnings.push(Warning::Remark { input: name.clone(), text });
+    }
     let is_by_folder = matches!(labelling, Labelling::Folders);
     let is_by_file = wanted.group.as_deref().is_some_and(|name| is_same_name(name, FILE));
     let mark = |part: Part, path: &std::path::Path| {

@@ -66,7 +66,9 @@ impl<'a> Value<'a> {
     /// With spaces or commas between the numbers, or as JSON.
     pub fn list(self) -> Read<Vec<f64>> {
         let text = self.cell.to_string();
-        let items = text.split([' ', ',', ';', '|', '[', ']']).filter(|item| !item.is_empty());
+        let items = text
+            .split(|c: char| c.is_whitespace() || ",;|[]()".contains(c))
+            .filter(|item| !item.is_empty());
         items.map(|item| item.parse().map_err(|_| self.is_not("a list of numbers"))).collect()
     }
 

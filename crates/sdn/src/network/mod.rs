@@ -146,9 +146,8 @@ impl Network {
             (Stage::Greeted, _) => {}
             (Stage::Ready(_), Message::PacketIn(packet)) => self.packet_in(link, &packet, now),
             (Stage::Ready(id), Message::FlowRemoved(counters)) => {
-                if self.count(id, counters, now) {
-                    self.entries.remove(counters.cookie);
-                }
+                let is_ours = self.count(id, counters, now);
+                is_ours.then(|| self.entries.remove(counters.cookie));
             }
             (Stage::Ready(id), Message::Reply { part, is_last }) => {
                 is_last.then(|| switch.finish_poll(xid));
@@ -190,7 +189,8 @@ impl Network {
         match part {
             Reply::Flows(all) => all.into_iter().for_each(|it| _ = self.count(id, it, now)),
             Reply::MeterFeatures(features) if switch.meters.is_asked(xid) && !self.is_leaving => {
-                if !switch.meters.set_up(features, &self.settings, &mut switch.outbox) {
+                let has_enough = switch.meters.set_up(features, &self.settings, &mut switch.outbox);
+                if !has_enough {
                     self.delivery.notify(Notice::FewMeters { switch: id });
                 }
             }

@@ -52,7 +52,10 @@ impl Samples {
     pub fn choose(sampling: Sampling, data: &Data<'_>) -> Option<Self> {
         match sampling {
             Sampling::Rows => None,
-            Sampling::Packets => Some(Self::Packets(FIRST_PACKETS)),
+            Sampling::Packets => {
+                let listed = data.packets_cut_at(&data.all_rows(), FIRST_PACKETS);
+                Some(Self::Packets(listed.unwrap_or(FIRST_PACKETS).max(1)))
+            }
             Sampling::Seconds => Some(Self::Seconds {
                 has_address: !data.ignores("dst_ip"),
                 has_port: !data.ignores("dst_port"),

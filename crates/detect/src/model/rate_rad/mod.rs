@@ -26,7 +26,7 @@ use super::{Data, ModelError, Needs, naming};
 pub use details::{Details, Fused};
 use embedders::{Embedded, Embedders, in_tasks};
 pub use params::RateRadParams;
-pub use surroundings::{Surroundings, cut_at};
+pub use surroundings::Surroundings;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Part {

@@ -43,7 +43,7 @@ impl<'a> Surroundings<'a> {
             needs.packets = 0;
         }
         // A log may list fewer than the meter would.
-        needs.packets = cut_at(data, rows, needs.packets).unwrap_or(needs.packets);
+        needs.packets = data.packets_cut_at(rows, needs.packets).unwrap_or(needs.packets);
         if needs.packets > 0 {
             needs.flows = 0;
         }
@@ -160,13 +160,6 @@ impl Context for Surroundings<'_> {
             }
         })
     }
-}
-
-/// The fewest packets that are listed of a flow that had more, if that is under `wanted`.
-pub fn cut_at(data: &Data<'_>, rows: &[usize], wanted: u32) -> Option<u32> {
-    let statistics = rows.iter().filter_map(|&row| data.flow(row)?.statistics.as_deref());
-    let cut = statistics.filter(|it| (it.early_packets.len() as u64) < it.sizes().count());
-    cut.map(|it| it.early_packets.len() as u32).min().filter(|&listed| listed < wanted)
 }
 
 fn packets<'a>(data: &Data<'a>, row: usize) -> &'a [EarlyPacket] {
