@@ -97,6 +97,25 @@ def drop(lab: Lab) -> str:
     return "a download and a scanner were cut off for a time; a never-block host was not"
 
 
+def fragments(lab: Lab) -> str:
+    addresses = {"h1": "fd99::1", "h2": "fd99::2"}
+    for host, address in addresses.items():
+        lab.on(host, "ip", "address", "add", f"{address}/64", "dev", "eth0", "nodad")
+    with lab.controller() as controller:
+        for address in (SERVER, addresses["h2"]):
+            lab.on("h1", sys.executable, hosts.__file__, "large_datagrams", address, 100)
+        time.sleep(0.5)
+        controller.stop()
+    for host, address in addresses.items():
+        lab.on(host, "ip", "address", "delete", f"{address}/64", "dev", "eth0")
+    flows = [flow for flow in controller.events("flow") if flow["proto"] == UDP]
+    packets = sum(flow["packets_out"] + flow["packets_in"] for flow in flows)
+    packet_ins = re.search(r"in (\d+) packet-ins", controller.log.read_text())
+    expect(590 <= packets <= 610, f"{packets} of 600 fragments were counted")
+    expect(packet_ins and int(packet_ins[1]) < 150, controller.log.read_text())
+    return f"{packets} of 600 fragments of IPv4 and IPv6 were counted, most by the switches"
+
+
 def flood(lab: Lab) -> str:
     ends = [ipaddress.ip_address(host).packed for host in ("10.99.1.1", "10.99.1.2")]
     flows = [build_flow(UDP, ends, [port, 9], [(20, 0)], "") for port in range(10_000, 25_000)]
@@ -134,11 +153,15 @@ def restart(lab: Lab) -> str:
         lab.reconnect()
         wait_for("the switches", lambda: controller.log.read_text().count("connected from") == 4)
         wait_for("traffic after reconnecting", lambda: is_reachable(lab), 3)
+        lab.ofctl("del-flows", "br2")
+        wait_for("traffic after a switch was wiped", lambda: is_reachable(lab), 5)
         controller.stop()
     left = lab.entries("br1") + lab.ofctl("dump-meters", "br1")
     expect(left.count("cookie=") == 2 and left.count("meter=") == 1 and "777" in left, left)
     lab.ofctl("del-flows", "br1")
-    return "a restart cleared its own entries, and left others'; the switches reconnected"
+    return (
+        "a restart cleared its own entries, and left others'; it outlived reconnections and a wipe"
+    )
 
 
 def tls(lab: Lab) -> str:
@@ -164,4 +187,4 @@ def tls(lab: Lab) -> str:
     return "the switches came in over TLS, and not with a certificate that no authority signed"
 
 
-CHECKS = [forwarding, limit_and_mark, drop, flood, restart, tls]
+CHECKS = [forwarding, limit_and_mark, drop, fragments, flood, restart, tls]

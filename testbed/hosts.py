@@ -71,6 +71,15 @@ def samples(address: str, count: float) -> None:
         time.sleep(0.15)
 
 
+def large_datagrams(address: str, count: float) -> None:
+    """Of three fragments each, to a port where nothing listens."""
+    family = socket.AF_INET6 if ":" in address else socket.AF_INET
+    with socket.socket(family, socket.SOCK_DGRAM) as client:
+        for _ in range(int(count)):
+            client.sendto(bytes(3500), (address, 9))
+            time.sleep(0.01)
+
+
 def scan(address: str, ports: float) -> None:
     for port in range(1, int(ports) + 1):
         with socket.socket() as probe:
@@ -79,7 +88,7 @@ def scan(address: str, ports: float) -> None:
 
 
 if __name__ == "__main__":
-    clients: list[Callable[[str, float], object]] = [bulk, chat, samples, scan]
+    clients: list[Callable[[str, float], object]] = [bulk, chat, samples, large_datagrams, scan]
     if sys.argv[1] == "serve":
         serve(sys.argv[2])
     chosen = next(client for client in clients if client.__name__ == sys.argv[1])

@@ -63,7 +63,11 @@ impl Usage {
         let known = [flow.outbound, flow.inbound].map(|side| side.any_bytes().unwrap_or(0));
         let (packets, mut bytes) = flow.totals().unwrap_or(([0; 2], known));
         let mut host = flow.src_ip;
-        if !self.local.contains(host) && self.local.contains(flow.dst_ip) {
+        let [is_src_local, is_dst_local] =
+            [flow.src_ip, flow.dst_ip].map(|ip| self.local.contains(ip));
+        let is_dsts =
+            if is_src_local == is_dst_local { flow.is_listed_backwards() } else { is_dst_local };
+        if is_dsts {
             host = flow.dst_ip;
             bytes.reverse();
         }

@@ -111,13 +111,7 @@ impl Flow {
         self.key_and_client().0
     }
 
-    /// Whether its addresses and ports say that `src` is the server.
-    pub fn seems_reversed(&self) -> bool {
-        let (key, client) = self.key_and_client();
-        key.evident_client().is_some_and(|evident| evident != client)
-    }
-
-    fn key_and_client(&self) -> (FlowKey, Side) {
+    pub(crate) fn key_and_client(&self) -> (FlowKey, Side) {
         FlowKey::between([self.src_ip, self.dst_ip], self.proto.unwrap_or(UNKNOWN), self.ports)
     }
 }

@@ -7,8 +7,18 @@ impl Flow {
     /// Its first packets, if its source lists any with their payloads.
     pub fn listed_packets(&self) -> Option<&[EarlyPacket]> {
         let Some(statistics) = &self.statistics else { return self.data_packets.as_deref() };
-        let first = statistics.early_packets.first();
-        first.and_then(|it| it.payload_bytes).map(|_| &statistics.early_packets[..])
+        let packets = &statistics.early_packets[..];
+        // All the packets of a switch's flow may have been counted, and none seen.
+        packets
+            .first()
+            .map_or(statistics.is_partial, |it| it.payload_bytes.is_some())
+            .then_some(packets)
+    }
+
+    /// Tables that list packets call the first sender the client, where the meter goes by the ports.
+    pub fn is_listed_backwards(&self) -> bool {
+        let (key, client) = self.key_and_client();
+        self.data_packets.is_some() && key.evident_client().is_some_and(|evident| evident != client)
     }
 
     /// The packets and the IP bytes of each side. Payload bytes are given the usual headers.

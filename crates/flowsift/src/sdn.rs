@@ -1,6 +1,6 @@
 //! `flowsift sdn`. Its help comes from the comments here.
 
-use std::io::{self, BufWriter};
+use std::io;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 
@@ -165,12 +165,12 @@ fn policy(arguments: &SdnArguments, model: Option<&Model>) -> Result<Policy> {
     Policy::parse(&text, model).map_err(|error| anyhow!("{}, {error}", path.display()))
 }
 
-fn lines(arguments: &SdnArguments) -> Lines<impl io::Write> {
+fn lines(arguments: &SdnArguments) -> Lines<io::Stdout> {
     let (format, usual) = match arguments.format {
         EventFormat::Text => (Format::Text, Severity::Medium),
         EventFormat::Json => (Format::Json, Severity::Low),
         EventFormat::Eve => (Format::Eve, Severity::Low),
     };
     let shown = arguments.min_severity.map_or(usual, Severity::from);
-    Lines { out: BufWriter::new(io::stdout()), format, shown }
+    Lines { out: io::stdout(), format, shown }
 }

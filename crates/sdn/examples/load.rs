@@ -74,6 +74,7 @@ impl Switch {
                 // Only those that add an entry with an idle timeout.
                 14 => self.entries += usize::from(body[17] == 0 && body[18..20] != [0, 0]),
                 18 => {
+                    // It has no meters, and lists no entries.
                     let empty = if body[..2] == [0, 11] { 22 } else { 6 };
                     self.stream.write_all(&message(
                         19,

@@ -14,20 +14,21 @@ use tokio::sync::mpsc::UnboundedSender;
 use crate::delivery::Delivery;
 use crate::network::Order;
 use crate::policy::{Deed, Enforcer, Measure, Outcome};
+use crate::spool::Spool;
 use crate::{Notice, Recording, Totals};
 
-pub struct Analysis<'a, 'm, W> {
+pub struct Analysis<'a, 'm> {
     pub monitor: &'a mut Monitor<'m>,
     pub enforcer: Enforcer<'a>,
     pub orders: UnboundedSender<Order>,
     /// These two become `None` when they fail, as the network must not fail with them.
-    pub lines: Option<Lines<W>>,
+    pub lines: Option<Lines<Spool>>,
     pub recording: Option<Recording>,
     pub tell: &'a dyn Fn(&Notice),
     pub totals: Totals,
 }
 
-impl<W: Write> Analysis<'_, '_, W> {
+impl Analysis<'_, '_> {
     pub fn run(mut self, deliveries: Receiver<Delivery>) -> Result<Totals, Error> {
         let mut time = 0;
         for mut delivery in deliveries {
@@ -44,6 +45,10 @@ impl<W: Write> Analysis<'_, '_, W> {
         let events = self.monitor.flush()?;
         self.record(&Delivery::default(), &events);
         self.publish(&events, time, false);
+        match self.lines.take().map_or(Ok(0), |lines| lines.out.finish()) {
+            Ok(lines) => self.totals.unwritten = lines,
+            Err(error) => self.give_up_lines(&error),
+        }
         Ok(Totals { evicted: self.monitor.evicted(), ..self.totals })
     }
 
@@ -58,7 +63,6 @@ impl<W: Write> Analysis<'_, '_, W> {
     }
 
     fn publish(&mut self, events: &[Event<'_>], now: Nanos, can_act: bool) {
-        // The orders go first, since writing may wait for a slow reader.
         let consider =
             |event| if can_act { self.enforcer.consider(event, now) } else { Vec::new() };
         let deeds: Vec<Vec<Deed<'_>>> = events.iter().map(consider).collect();
@@ -79,9 +83,13 @@ impl<W: Write> Analysis<'_, '_, W> {
             deeds.iter().try_for_each(|deed| write_deed(lines, event, deed, now))
         });
         if let Err(error) = written.and_then(|()| lines.out.flush()) {
-            (self.tell)(&Notice::Unwritable { name: "results".into(), cause: error.to_string() });
-            self.lines = None;
+            self.give_up_lines(&error);
         }
+    }
+
+    fn give_up_lines(&mut self, error: &io::Error) {
+        (self.tell)(&Notice::Unwritable { name: "results".into(), cause: error.to_string() });
+        self.lines = None;
     }
 }
 

@@ -15,6 +15,7 @@ pub mod openflow;
 mod policy;
 mod recording;
 mod server;
+mod spool;
 mod tls;
 
 use std::io::{self, Write};
@@ -30,6 +31,7 @@ pub use notice::{Cause, Notice, Totals};
 use policy::Enforcer;
 pub use policy::{Policy, PolicyError};
 pub use recording::Recording;
+use spool::Spool;
 pub use tls::{Tls, TlsError};
 
 /// Each has up to a megabyte. The analysis may be this many behind before traffic goes uncounted.
@@ -80,7 +82,7 @@ impl Controller {
     pub fn run(
         self,
         monitor: &mut Monitor<'_>,
-        lines: Lines<impl Write>,
+        lines: Lines<impl Write + Send + 'static>,
         recording: Option<Recording>,
         tell: &dyn Fn(&Notice),
     ) -> Result<Totals, Error> {
@@ -89,6 +91,7 @@ impl Controller {
         let Settings { most_entries, new_flows, is_dry_run, ref policy, .. } = settings;
         let limits = if is_dry_run { Vec::new() } else { policy.limits().to_vec() };
         let of_network = network::Settings { first_packets, most_entries, new_flows, limits };
+        let lines = Lines { out: Spool::new(lines.out)?, format: lines.format, shown: lines.shown };
         let (deliver, deliveries) = std::sync::mpsc::sync_channel(WAITING_DELIVERIES);
         let (orders, ordered) = tokio::sync::mpsc::unbounded_channel();
         let server = std::thread::Builder::new()
@@ -100,7 +103,7 @@ impl Controller {
             Analysis { monitor, enforcer, orders, lines: Some(lines), recording, tell, totals };
         let analysed = analysis.run(deliveries);
         let served = server.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-        let Totals { flows, incidents, actions, evicted, .. } = analysed?;
-        Ok(Totals { flows, incidents, actions, evicted, ..served })
+        let Totals { flows, incidents, actions, evicted, unwritten, .. } = analysed?;
+        Ok(Totals { flows, incidents, actions, evicted, unwritten, ..served })
     }
 }

@@ -53,6 +53,9 @@ pub enum Notice {
     FewMeters {
         switch: u64,
     },
+    Wiped {
+        switch: u64,
+    },
     Shedding {
         switch: u64,
         port: Option<u32>,
@@ -106,6 +109,10 @@ impl fmt::Display for Notice {
                 let packets = counted(*packets, "packet");
                 write!(f, "switch {switch:016x} shed {packets} of new flows{place} (--new-flows)")
             }
+            Self::Wiped { switch } => write!(
+                f,
+                "switch {switch:016x} had lost our entries, and has been given them again"
+            ),
             Self::TooManyOrders => {
                 let most = count(MOST_TIMED_ORDERS as u64);
                 write!(f, "an action was not taken, as {most} drops and limits are in force")
@@ -137,6 +144,8 @@ pub struct Totals {
     pub evicted: u64,
     /// Drops and limits that there was no room for.
     pub unobeyed: u64,
+    /// Lines of results that their reader was too slow for.
+    pub unwritten: u64,
     /// Those that switches sent.
     pub errors: u64,
 }
@@ -156,6 +165,7 @@ impl Totals {
             (self.unanalysed, "Packets that the analysis had no time for"),
             (self.evicted, "Flows ended early as too many were open (--max-flows)"),
             (self.unobeyed, "Actions not taken as too many were in force"),
+            (self.unwritten, "Lines of results that were not read in time"),
             (self.errors, "Errors from switches"),
         ];
         let losses = losses.into_iter().filter(|(number, _)| *number > 0);

@@ -105,10 +105,8 @@ pub fn compare(
         methods.iter().map(|(_, recipe)| recipe.needs()).fold(Needs::default(), Needs::join);
     let name = inputs.name();
     let mut training = Dataset::read(inputs, trial.settings, wanted, needs)?;
-    let has_applications = training.has_applications(methods.iter().map(|(_, recipe)| recipe));
-    if has_applications {
-        training.set_background_aside();
-    }
+    let samples = training.samples(methods.iter().map(|(_, recipe)| recipe));
+    training.set_background_aside(samples);
     let mut account = training.take_account();
     let read_test = |inputs: Inputs| {
         let features = Features::Known {
@@ -118,9 +116,7 @@ pub fn compare(
         let name = inputs.name();
         let mut test =
             Dataset::read(inputs, trial.settings, &Wanted { features, ..wanted.clone() }, needs)?;
-        if has_applications {
-            test.set_background_aside();
-        }
+        test.set_background_aside(samples);
         account.warnings.extend(test.take_account().warnings);
         Ok::<_, Error>((test, name))
     };
@@ -134,7 +130,7 @@ pub fn compare(
     let has_times =
         training.examples.flows.iter().flatten().any(|flow| flow.source.timing.has_start());
     account.cautions.extend(
-        (drops_windows && has_times && !has_applications).then_some(Caution::WindowsLeftOut),
+        (drops_windows && has_times && samples.is_none()).then_some(Caution::WindowsLeftOut),
     );
     let folds = protocol.folds(&training.examples, labels, test_labels, &mut account.cautions)?;
     if !labels.has_benign && has_detector {

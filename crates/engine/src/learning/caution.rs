@@ -81,7 +81,7 @@ pub enum Caution {
 
 impl Caution {
     pub(crate) fn about_budget(model: &Model) -> Option<Self> {
-        let budget = model.budget().filter(|_| !model.is_detector());
+        let budget = model.budget().filter(|_| !model.is_detector() && model.samples().is_none());
         budget.filter(|budget| budget.promised > 1.2 * budget.asked).map(Self::FewHeldBack)
     }
 

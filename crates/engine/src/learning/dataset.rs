@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use flowsift_detect::model::{
-    Background, Data, Model, Needs, Past, Recipe, Tracker, Truth, giveaways,
+    Background, Data, Model, Needs, Past, Recipe, Samples, Tracker, Truth, giveaways,
 };
 use flowsift_flow::MeterSettings;
 use flowsift_ingest::{
@@ -23,8 +23,8 @@ pub struct Dataset {
     pub(super) time_zone: Option<String>,
     cautions: Vec<Caution>,
     rules: Option<Arc<RowRules>>,
-    /// How many rows lost their label for being background.
-    background: u64,
+    /// Where the classes are applications: how many rows lost their label for being background.
+    background: Option<u64>,
 }
 
 /// What a user should be told about a run.
@@ -75,7 +75,7 @@ impl Dataset {
             time_zone,
             cautions,
             rules: wanted.rules.clone(),
-            background: 0,
+            background: None,
         })
     }
 
@@ -123,9 +123,7 @@ impl Dataset {
         wanted: &Wanted,
     ) -> Result<Self, Error> {
         let mut dataset = Self::read(inputs, settings, wanted, model.needs())?;
-        if model.samples().is_some() {
-            dataset.set_background_aside();
-        }
+        dataset.set_background_aside(model.samples());
         dataset.cautions.extend(Caution::about_packets(model, &dataset.data()));
         dataset.cautions.extend(Caution::about_emptied(model.emptied_columns(&dataset.data())));
         let estranged = if model.reading().is_of_flows {
@@ -157,28 +155,28 @@ impl Dataset {
         Ok(dataset)
     }
 
-    /// Whether any of the `recipes` would take the classes for applications.
-    pub(crate) fn has_applications<'a>(
+    /// The samples of the first of the `recipes` that would take the classes for applications.
+    pub(crate) fn samples<'a>(
         &self,
         recipes: impl IntoIterator<Item = &'a Recipe>,
-    ) -> bool {
-        let is_of_flows = self.examples.view == View::Flows;
-        let samples =
-            |recipe: &Recipe| recipe.samples(&self.data(), &self.truth()?, is_of_flows).ok()?;
-        recipes.into_iter().any(|recipe| samples(recipe).is_some())
+    ) -> Option<Samples> {
+        let (truth, is_of_flows) = (self.truth()?, self.examples.view == View::Flows);
+        recipes
+            .into_iter()
+            .find_map(|recipe| recipe.samples(&self.data(), &truth, is_of_flows).ok()?)
     }
 
-    /// Takes the labels off the flows that are no application's own.
-    pub(crate) fn set_background_aside(&mut self) {
-        let rows =
-            self.truth().map(|truth| Background::rows(&self.data(), &truth)).unwrap_or_default();
+    /// Where there are `samples`, takes the labels off the flows that are no application's own.
+    pub(crate) fn set_background_aside(&mut self, samples: Option<Samples>) {
+        let Some((truth, samples)) = self.truth().zip(samples) else { return };
+        let rows = Background::rows(&self.data(), &truth, samples);
         if let Some(labels) = &mut self.examples.labels {
             rows.iter().for_each(|&row| labels.rows[row] = None);
         }
-        self.background = rows.len() as u64;
+        self.background = Some(rows.len() as u64);
         self.cautions.retain(|caution| !matches!(caution, Caution::NoBenign(_)));
         self.cautions
-            .extend((!rows.is_empty()).then_some(Caution::Background { rows: self.background }));
+            .extend((!rows.is_empty()).then_some(Caution::Background { rows: rows.len() as u64 }));
     }
 
     pub(crate) fn data(&self) -> Data<'_> {
@@ -245,9 +243,14 @@ impl Dataset {
     /// Rows without a label, which some method may still use, and columns that give it away.
     pub(crate) fn label_cautions(&self, uses_unlabelled: bool) -> Vec<Caution> {
         let Some(truth) = self.truth() else { return Vec::new() };
-        let rows =
-            truth.rows.iter().filter(|class| class.is_none()).count() as u64 - self.background;
-        let mut found = giveaways(&self.examples.features, &truth);
+        let rows = truth.rows.iter().filter(|class| class.is_none()).count() as u64
+            - self.background.unwrap_or(0);
+        // A model of applications does not learn from these columns.
+        let mut found = if self.background.is_some() {
+            Vec::new()
+        } else {
+            giveaways(&self.examples.features, &truth)
+        };
         for giveaway in &mut found {
             let alias = self.examples.aliases.iter().find(|(own, _)| *own == giveaway.column);
             alias.into_iter().for_each(|(_, alias)| giveaway.column = alias.clone());

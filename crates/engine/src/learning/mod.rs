@@ -25,9 +25,7 @@ pub fn train(
 ) -> Result<(Model, Account), Error> {
     let wanted = &if recipe.is_detector() { wanted.without_labels() } else { wanted.clone() };
     let mut dataset = Dataset::read(inputs, settings, wanted, recipe.needs())?;
-    if dataset.has_applications([recipe]) {
-        dataset.set_background_aside();
-    }
+    dataset.set_background_aside(dataset.samples([recipe]));
     let mut account = dataset.take_account();
     let (data, truth) = (dataset.data(), dataset.truth());
     let model = Model::train(

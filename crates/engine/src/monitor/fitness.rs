@@ -28,7 +28,8 @@ pub enum Unfit {
     OfColumns,
     #[error(
         "the model needs {0}, which takes every packet of a flow, and a switch only counts the \
-        later ones; train it on flow logs, and leave such columns out with --ignore"
+        later ones. To name applications, train with no benign class (end label rules with `unknown`); \
+        to find attacks, train on flow logs, and leave such columns out with --ignore"
     )]
     EveryPacket(String),
     #[error(

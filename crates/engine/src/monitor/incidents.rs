@@ -3,10 +3,11 @@
 use std::time::Instant;
 
 use flowsift_detect::{Detector, Policy, Severity};
-use flowsift_flow::{Flow, Nanos, SECOND};
+use flowsift_flow::{Flow, Meter, Nanos, SECOND};
 use foldhash::HashMap;
 
 use super::Event;
+use super::instalments::Instalments;
 use crate::Error;
 use crate::judge::FlowJudge;
 
@@ -17,6 +18,7 @@ const PAUSE_PER_EFFORT: Nanos = 10;
 pub struct Incidents<'a> {
     policy: &'a Policy,
     detector: Detector,
+    instalments: Instalments,
     judge: Option<FlowJudge<'a>>,
     has_new_flows: bool,
     due: Nanos,
@@ -26,14 +28,20 @@ pub struct Incidents<'a> {
 
 impl<'a> Incidents<'a> {
     pub fn new(policy: &'a Policy, judge: Option<FlowJudge<'a>>) -> Self {
-        let (detector, told) = Default::default();
-        Self { policy, detector, judge, has_new_flows: false, due: 0, told }
+        let (detector, instalments, told) = Default::default();
+        Self { policy, detector, instalments, judge, has_new_flows: false, due: 0, told }
     }
 
     pub fn observe(&mut self, flows: &[Flow]) -> Result<(), Error> {
         self.has_new_flows |= !flows.is_empty();
-        self.detector.observe(flows);
+        self.detector.observe(self.instalments.rest_of(flows).as_deref().unwrap_or(flows));
         self.judge.iter_mut().try_for_each(|judge| flows.iter().try_for_each(|it| judge.push(it)))
+    }
+
+    pub fn observe_open(&mut self, meter: &Meter, now: Nanos) {
+        let parts = self.instalments.take_due(meter, now);
+        self.has_new_flows |= !parts.is_empty();
+        self.detector.observe(&parts);
     }
 
     pub fn report_if_due(&mut self, now: Nanos, events: &mut Vec<Event<'_>>) -> Result<(), Error> {

@@ -4,6 +4,7 @@
 
 mod fitness;
 mod incidents;
+mod instalments;
 mod namer;
 
 use flowsift_detect::model::Model;
@@ -89,6 +90,7 @@ impl<'a> Monitor<'a> {
         if let Some(namer) = &mut self.namer {
             namer.name_open(&self.meter, now, &mut events)?;
         }
+        self.incidents.observe_open(&self.meter, now);
         self.incidents.report_if_due(now, &mut events)?;
         Ok(events)
     }

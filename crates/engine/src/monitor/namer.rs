@@ -102,7 +102,8 @@ impl<'a> Namer<'a> {
     /// A flow without the packets that the model reads keeps the verdict that it had.
     fn judge(&self, flows: &[Flow]) -> Result<Vec<Verdict>, Error> {
         let needs_packets = self.model.needs().packets > 0;
-        let is_shown = |flow: &&Flow| !needs_packets || flow.listed_packets().is_some();
+        let is_shown =
+            |flow: &&Flow| !needs_packets || flow.listed_packets().is_some_and(|it| !it.is_empty());
         let shown: Vec<_> = flows.iter().filter(is_shown).cloned().map(Some).collect();
         let no_columns = Frame::new(shown.len(), Vec::new());
         let data = Data { flows: &shown, ..Data::of(&no_columns) };

@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{SocketAddr, TcpStream};
-use std::process::{Child, ChildStderr, Command};
+use std::process::{Child, ChildStderr, Command, Stdio};
 use std::time::Duration;
 
 use flowsift_synth::{Program, office_day};
@@ -20,9 +20,17 @@ struct Controller {
 
 impl Controller {
     fn start(folder: &Folder, options: &str) -> Self {
+        Self::writing_to(
+            std::fs::File::create(folder.path("events")).unwrap().into(),
+            folder,
+            options,
+        )
+    }
+
+    fn writing_to(output: Stdio, folder: &Folder, options: &str) -> Self {
         let line = format!("sdn --listen 0 --format json {options}");
         let mut command = folder.command(&line.split_whitespace().collect::<Vec<_>>());
-        let output = std::fs::File::create(folder.path("events")).unwrap();
+
         let mut child = command.stdout(output).spawn().unwrap();
         let (mut stderr, mut first) = (BufReader::new(child.stderr.take().unwrap()), String::new());
         stderr.read_line(&mut first).unwrap();
@@ -224,9 +232,22 @@ fn a_bad_policy_is_refused_with_its_line() {
         ("[incidents.video]\ndrop = 5", "line 2: there is no kind of incident 'video'"),
         ("[incidents.scan]\ndrop = \"2 days\"", "line 3: '2 days' is not a time"),
         ("never_block = [\"10.0.0.256\"]", "line 2: '10.0.0.256' is not an address"),
+        ("[applications]\nnever_block = [\"10.0.0.1\"]", "line 3: this line has to stand above"),
         ("confidence = 50", "line 2: confidence is from 0 to 1"),
     ] {
         folder.write("policy.toml", format!("# A comment\n{rule}\n"));
         folder.refuses("sdn --listen 0 --model m --policy policy.toml", cause);
     }
+}
+
+#[test]
+fn a_reader_that_has_paused_holds_up_neither_forwarding_nor_the_exit() {
+    let folder = Folder::new();
+    let controller = Controller::writing_to(Stdio::piped(), &folder, "");
+    let mut flood = Vec::new();
+    flowsift_synth::write_one_packet_flows(&mut flood, 2000).unwrap();
+    controller.join(1).miss_all(&flood);
+    folder.write("events", "");
+    let (said, _) = controller.stop(&folder, "");
+    assert!(said.contains("Saw 2,000 flows") && said.contains("not read in time"), "{said}");
 }

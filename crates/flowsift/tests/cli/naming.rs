@@ -209,3 +209,43 @@ fn a_source_without_packets_is_refused() {
     }
     folder.refuses("train old --label-folders --benign chat --set samples=packets -o m", "benign");
 }
+
+#[test]
+fn a_recorded_flow_without_first_packets_is_only_left_out() {
+    let folder = captures();
+    let mut rows = Vec::new();
+    for (name, program) in KNOWN {
+        for mut flow in flows(&program.generate(1, 30).pcap, &["--per-second"]) {
+            flow["label"] = name.into();
+            rows.push(flow);
+        }
+    }
+    let counted = rows.iter_mut().find(|flow| flow["dst_port"] == 443).unwrap();
+    let is_of_packets = |name: &str| name.starts_with("first_") || name.starts_with("size_");
+    let cells = counted.as_object_mut().unwrap().iter_mut();
+    cells.filter(|(name, _)| is_of_packets(name)).for_each(|(_, cell)| *cell = Value::Null);
+    folder.write("kept.jsonl", rows.iter().map(|flow| format!("{flow}\n")).collect::<String>());
+
+    assert!(
+        folder.line("train kept.jsonl -o m").succeeded().stderr.contains("91 background flows")
+    );
+    assert_eq!(folder.json("inspect m")["samples"]["packets"], 20);
+    let predicted = folder.line("predict m kept.jsonl --explain").succeeded().stdout;
+    assert_eq!(predicted.matches("without its first packets").count(), 1);
+}
+
+#[test]
+fn a_listed_flow_that_was_caught_midway_is_turned_round() {
+    let folder = captures();
+    folder.line("train old --label-folders -o m").succeeded();
+    let verdict = |ends: &str, sizes: &str| {
+        let row = format!("1700000000,1700000002,6,{ends},{sizes},0 40 0");
+        folder.write("one.csv", format!("{COLUMNS},payload_sizes,payload_gaps_ms\n{row}\n"));
+        let predicted = folder.line("predict m one.csv --parts --applications hosts.csv");
+        (predicted.succeeded().stdout, folder.read("hosts.csv"))
+    };
+    assert_eq!(
+        verdict("192.0.2.1,443,198.51.100.7,50000,5,3,2800,500", "-500 1400 1400"),
+        verdict("198.51.100.7,50000,192.0.2.1,443,3,5,500,2800", "500 -1400 -1400")
+    );
+}

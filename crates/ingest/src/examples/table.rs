@@ -85,6 +85,11 @@ fn load(
         chosen.iter().any(|(_, place)| names[*place] == name)
     });
     warnings.extend(rows.warnings(&input, view)?);
+    let has = |field| outline.fields.iter().any(|(own, _)| *own == field);
+    warnings.extend((has(Field::PayloadSizes) && !has(Field::PayloadGaps)).then(|| Warning::Remark {
+input: input.clone(),
+text: "its list of payload sizes is of no use without their gaps; name those with --map payload_gaps_ms=COLUMN".into(),
+}));
     warnings.extend((!late.is_empty()).then(|| Warning::Remark {
         input: input.clone(),
         text: format!("left out columns that the first file lacks: {}", Problem::listed(&late)),

@@ -2,11 +2,13 @@
 
 use std::net::IpAddr;
 
-use etherparse::{LaxNetSlice, LaxSlicedPacket};
+use etherparse::{Ipv6ExtensionSlice, LaxNetSlice, LaxSlicedPacket};
 use flowsift_flow::protocol::{SCTP, TCP, UDP, is_icmp};
 use flowsift_flow::{FlowKey, Ports};
 
 use crate::openflow::{Mac, Match, Transport};
+
+const IPV6_FRAGMENT: u8 = 44;
 
 pub struct Headers {
     pub eth_dst: Mac,
@@ -30,6 +32,18 @@ impl Headers {
         let packet = LaxSlicedPacket::from_ethernet(frame).ok()?;
         let (eth_dst, rest) = frame.split_first_chunk()?;
         Some(Self { eth_dst: *eth_dst, eth_src: *rest.first_chunk()?, ip: IpHeaders::of(&packet) })
+    }
+
+    /// For the packets of the same flow that come the same way.
+    pub fn matching(&self, in_port: u32) -> Match {
+        Match {
+            in_port: Some(in_port),
+            eth_dst: Some(self.eth_dst),
+            eth_src: Some(self.eth_src),
+            src_ip: self.ip.map(|ip| ip.ends[0]),
+            dst_ip: self.ip.map(|ip| ip.ends[1]),
+            transport: self.ip.map(|ip| ip.transport),
+        }
     }
 }
 
@@ -60,17 +74,21 @@ impl IpHeaders {
             FlowKey::between(ends, proto, ports.map(|[src, dst]| Ports { src, dst }));
         Some(Self {
             ends,
-            // Open vSwitch gives all fragments the ports 0.
-            transport: Transport { proto, ports: ports.or(Some([0, 0])) },
+            // Open vSwitch gives all fragments the ports 0, and IPv6's later ones a protocol of their own.
+            transport: Transport {
+                proto: if is_later_ipv6_fragment(packet) { IPV6_FRAGMENT } else { proto },
+                ports: ports.or(Some([0, 0])),
+            },
             key,
             sender,
             link_bytes: 14 + 4 * packet.link_exts.len() as u8,
         })
     }
+}
 
-    pub fn matching(&self, in_port: u32, eth_dst: Mac) -> Match {
-        let [src_ip, dst_ip] = self.ends.map(Some);
-        let transport = Some(self.transport);
-        Match { in_port: Some(in_port), eth_dst: Some(eth_dst), src_ip, dst_ip, transport }
-    }
+fn is_later_ipv6_fragment(packet: &LaxSlicedPacket<'_>) -> bool {
+    let Some(LaxNetSlice::Ipv6(ip)) = &packet.net else { return false };
+    ip.extensions().clone().into_iter().any(|extension| {
+        matches!(extension, Ipv6ExtensionSlice::Fragment(it) if it.fragment_offset().value() > 0)
+    })
 }

@@ -150,7 +150,14 @@ impl Network {
                 is_ours.then(|| self.entries.remove(counters.cookie));
             }
             (Stage::Ready(id), Message::Reply { part, is_last }) => {
-                is_last.then(|| switch.finish_poll(xid));
+                if let Reply::Flows(listed) = &part
+                    && switch.take_poll(xid, listed, is_last)
+                    && !self.is_leaving
+                {
+                    switch.equip();
+                    self.orders.install_drops(switch, now);
+                    self.delivery.notify(Notice::Wiped { switch: id });
+                }
                 self.reply(link, id, xid, part, now);
             }
             // That is how a switch without meters answers.

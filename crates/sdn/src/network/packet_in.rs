@@ -36,7 +36,7 @@ impl Network {
                 return;
             }
             treatment = self.orders.treatment(&ip.key);
-            let matching = ip.matching(packet.in_port, headers.eth_dst);
+            let matching = headers.matching(packet.in_port);
             is_counted = self.ensure_entry(link, (packet, ip), matching, out_port, treatment, now);
             is_counted.then(|| self.see(packet, ip, now));
         }

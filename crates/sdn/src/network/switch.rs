@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use super::meters::Meters;
 use super::{cookie, priority};
 use crate::Cause;
-use crate::openflow::{Action, Command, FlowMod, Mac, Match, Outbox, port};
+use crate::openflow::{Action, Command, Counters, FlowMod, Mac, Match, Outbox, port};
 
 const HANDSHAKE_TIME: Nanos = 10 * SECOND;
 /// After this much silence it is asked for an echo, and after three times as much it is given up.
@@ -44,6 +44,8 @@ pub struct Switch {
     /// The xid and time of the poll that is out.
     poll: Option<(u32, Nanos)>,
     next_poll: Nanos,
+    /// Whether the last poll listed an entry for misses, and whether this one has so far.
+    catches_misses: [bool; 2],
     /// Each host's port, or `None` where entries flood for want of one.
     hosts: HashMap<Mac, Option<u32>>,
 }
@@ -65,6 +67,7 @@ impl Switch {
             is_probed: false,
             poll: None,
             next_poll: now + BETWEEN_POLLS,
+            catches_misses: [true, false],
             hosts: HashMap::default(),
         }
     }
@@ -82,7 +85,12 @@ impl Switch {
         self.stage = Stage::Ready(id);
         self.delete_entries(Match::default(), port::ANY);
         self.outbox.barrier();
+        self.equip();
+    }
+
+    pub fn equip(&mut self) {
         catch_misses(&mut self.outbox, None, None);
+        self.meters = Meters::default();
         self.meters.ask_features(&mut self.outbox);
     }
 
@@ -117,16 +125,27 @@ impl Switch {
         }
     }
 
-    pub fn finish_poll(&mut self, xid: u32) {
-        if let Some((_, sent)) = self.poll.take_if(|(own, _)| *own == xid) {
-            self.polled = sent;
-        }
+    /// Takes a part of the answer to a poll. Whether someone has just deleted our entries.
+    pub fn take_poll(&mut self, xid: u32, listed: &[Counters], is_last: bool) -> bool {
+        self.catches_misses[1] |= listed.iter().any(|entry| entry.cookie == cookie::MISS);
+        let Some((_, sent)) = self.poll.take_if(|(own, _)| is_last && *own == xid) else {
+            return false;
+        };
+        self.polled = sent;
+        let [before, now] = self.catches_misses;
+        self.catches_misses = [now, false];
+        before && !now
     }
 
-    /// Entries that send its frames elsewhere are deleted, and come back with the next packet.
+    /// Entries from before a host's move are deleted, and come back with the next packet. Its own
+    /// go too, or a move back would pass unseen.
     pub fn learn(&mut self, host: Mac, port: u32) {
-        if !is_group(host) && self.remember(host, Some(port)).is_some_and(|old| old != Some(port)) {
-            self.delete_entries(Match { eth_dst: Some(host), ..Match::default() }, port::ANY);
+        let old = (!is_group(host)).then(|| self.remember(host, Some(port))).flatten();
+        let Some(old_port) = old.filter(|old| *old != Some(port)) else { return };
+        self.delete_entries(Match { eth_dst: Some(host), ..Match::default() }, port::ANY);
+        if old_port.is_some() {
+            let own = Match { in_port: old_port, eth_src: Some(host), ..Match::default() };
+            self.delete_entries(own, port::ANY);
         }
     }
 

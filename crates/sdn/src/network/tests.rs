@@ -14,6 +14,8 @@ const CONTROLLER: [u8; 4] = [0xff, 0xff, 0xff, 0xfd];
 struct Lab {
     network: Network,
     now: Nanos,
+    /// What polls list besides the entries of flows.
+    misses: Option<(u64, u64)>,
 }
 
 /// A message from the controller.
@@ -53,7 +55,11 @@ fn counters(cookie: u64, packets: u64) -> [[u8; 8]; 3] {
 impl Lab {
     fn new(first_packets: u32, most_entries: usize) -> Self {
         let settings = Settings { first_packets, most_entries, new_flows: 100, limits: vec![500] };
-        Self { network: Network::new(settings, SECOND), now: SECOND }
+        Self {
+            network: Network::new(settings, SECOND),
+            now: SECOND,
+            misses: Some((cookie::MISS, 9)),
+        }
     }
 
     fn say(&mut self, link: Link, kind: u8, xid: u32, body: &[u8]) -> Result<(), Cause> {
@@ -116,7 +122,7 @@ impl Lab {
     fn poll(&mut self, link: Link, entries: &[(u64, u64)]) {
         self.pass(1);
         let xid = self.sent(link).iter().rfind(|it| it.kind == 18 && it.body[1] == 1).unwrap().xid;
-        for &(cookie, packets) in entries {
+        for &(cookie, packets) in entries.iter().chain(&self.misses.clone()) {
             let start = [[0, 1, 0, 1, 0, 0, 0, 0], [0, 56, 0, 0, 0, 0, 0, 0], [0; 8], [0; 8]];
             let part = [&start[..], &counters(cookie, packets), &[[0; 8]]].concat().concat();
             self.say(link, 19, xid, &part).unwrap();
@@ -210,6 +216,17 @@ fn a_switch_that_comes_back_tells_its_last_counts_and_gets_its_drops_again() {
 }
 
 #[test]
+fn a_switch_that_was_wiped_is_equipped_again() {
+    let mut lab = Lab::new(0, 10);
+    let (link, _) = lab.join(1);
+    lab.poll(link, &[]);
+    assert!(lab.flow_mods(link).is_empty());
+    lab.misses = None;
+    lab.poll(link, &[]);
+    assert!(lab.flow_mods(link).iter().map(Sent::cookie).eq([cookie::MISS]));
+}
+
+#[test]
 fn silent_peers_are_probed_and_given_up() {
     let mut lab = Lab::new(0, 10);
     let (mute, (link, _)) = (lab.connect(), lab.join(1));
@@ -248,8 +265,11 @@ fn entries_follow_a_host_that_moves() {
     let output = |port: u8| [0, 0, 0, 16, 0, 0, 0, port];
     assert!(lab.open(link, 5000).has(&output(2)));
     lab.packet_in(link, cookie::MISS, 7, &frame(2, 1, [1, 2]));
-    let deletion = lab.flow_mods(link).remove(0);
-    assert!(deletion.command() == 3 && deletion.has(&[2, 0, 0, 0, 0, 2]));
+    let changes = lab.flow_mods(link);
+    // By the destination, and by the source.
+    for (deletion, field) in changes.iter().zip([6, 8]) {
+        assert!(deletion.command() == 3 && deletion.has(&[field, 6, 2, 0, 0, 0, 0, 2]));
+    }
     assert!(lab.open(link, 5000).has(&output(7)));
 }
 

@@ -15,6 +15,7 @@ const BASIC_CLASS: u16 = 0x8000;
 pub(super) mod field {
     pub const IN_PORT: u8 = 0;
     pub const ETH_DST: u8 = 3;
+    pub const ETH_SRC: u8 = 4;
     pub const ETH_TYPE: u8 = 5;
     pub const IP_DSCP: u8 = 8;
     pub const IP_PROTO: u8 = 10;
@@ -33,6 +34,7 @@ pub(super) mod field {
 pub struct Match {
     pub in_port: Option<u32>,
     pub eth_dst: Option<Mac>,
+    pub eth_src: Option<Mac>,
     /// The fields below count only with this one.
     pub src_ip: Option<IpAddr>,
     pub dst_ip: Option<IpAddr>,
@@ -58,6 +60,7 @@ impl Match {
         out.put_u32(u32::from(EXTENSIBLE) << 16);
         self.in_port.inspect(|port| put_field(out, field::IN_PORT, &port.to_be_bytes()));
         self.eth_dst.inspect(|mac| put_field(out, field::ETH_DST, mac));
+        self.eth_src.inspect(|mac| put_field(out, field::ETH_SRC, mac));
         self.src_ip.inspect(|src_ip| self.put_ip(out, src_ip.is_ipv6()));
         let length = out.len() - start;
         out[start + 2..start + 4].copy_from_slice(&(length as u16).to_be_bytes());

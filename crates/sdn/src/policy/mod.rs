@@ -86,7 +86,16 @@ impl Policy {
     pub fn parse(text: &str, model: Option<&Model>) -> Result<Self, PolicyError> {
         let error = |at: usize, problem: String| {
             let line = 1 + text.bytes().take(at).filter(|&byte| byte == b'\n').count();
-            PolicyError { line, problem }
+            let is_for_all = text.lines().nth(line - 1).is_some_and(|line| {
+                ["never", "confidence"].iter().any(|key| line.trim_start().starts_with(key))
+            });
+            let is_in_section =
+                text.lines().take(line).any(|line| line.trim_start().starts_with('['));
+            let misplaced = "this line has to stand above the first [section]";
+            PolicyError {
+                line,
+                problem: if is_for_all && is_in_section { misplaced.into() } else { problem },
+            }
         };
         let file: File = toml::from_str(text)
             .map_err(|it| error(it.span().map_or(0, |span| span.start), it.message().into()))?;

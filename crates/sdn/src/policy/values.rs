@@ -6,7 +6,10 @@ use serde::Deserialize;
 
 /// People leave the quotes off a number.
 #[derive(Deserialize)]
-#[serde(untagged, expecting = "text in quotes, or a whole number")]
+#[serde(
+    untagged,
+    expecting = "a value is text in quotes or a whole number, as in drop = \"10 min\""
+)]
 enum Written {
     Number(i64),
     Text(String),

@@ -6,6 +6,7 @@ use flowsift_flow::protocol::{IGMP, UDP, is_icmp};
 use flowsift_flow::{Flow, Ports};
 use serde::{Deserialize, Serialize};
 
+use super::Samples;
 use crate::model::{Data, Truth};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -19,10 +20,14 @@ pub enum Background {
     Icmp,
     Multicast,
     Empty,
+    /// The samples are of its first packets, and a switch showed none.
+    Unseen,
 }
 
 impl Background {
-    pub fn of(flow: &Flow) -> Option<Self> {
+    pub(super) fn of(flow: &Flow, samples: Samples) -> Option<Self> {
+        let is_unseen = matches!(samples, Samples::Packets(_))
+            && flow.listed_packets().is_some_and(<[_]>::is_empty);
         let by_port = |port: u16| match port {
             53 | 5353 | 5355 => Some(Self::Dns),
             137 | 138 => Some(Self::NetBios),
@@ -40,7 +45,8 @@ impl Background {
             Some(proto) if is_icmp(proto) || proto == IGMP => Some(Self::Icmp),
             _ => (flow.ports.and_then(|Ports { src, dst }| by_port(dst).or(by_port(src))))
                 .or((flow.dst_ip.is_multicast() || is_broadcast).then_some(Self::Multicast))
-                .or((payloads == [Some(0); 2]).then_some(Self::Empty)),
+                .or((payloads == [Some(0); 2]).then_some(Self::Empty))
+                .or(is_unseen.then_some(Self::Unseen)),
         }
     }
 
@@ -54,16 +60,17 @@ impl Background {
             Self::Icmp => "ICMP or IGMP",
             Self::Multicast => "multicast or broadcast",
             Self::Empty => "without any payload",
+            Self::Unseen => "without its first packets",
         }
     }
 
     /// The labelled rows that say nothing of their class. A class with no other rows, such as one
     /// called `dns`, is taken to be about them.
-    pub fn rows(data: &Data<'_>, truth: &Truth<'_>) -> Vec<usize> {
+    pub fn rows(data: &Data<'_>, truth: &Truth<'_>, samples: Samples) -> Vec<usize> {
         let mut has_others = vec![false; truth.classes.len()];
         let mut rows = Vec::new();
         for (row, class) in (0..truth.rows.len()).filter_map(|row| Some((row, truth.class(row)?))) {
-            match data.flow(row).and_then(Self::of) {
+            match data.flow(row).and_then(|flow| Self::of(flow, samples)) {
                 Some(_) => rows.push((row, class)),
                 None => has_others[class as usize] = true,
             }

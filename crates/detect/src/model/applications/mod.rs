@@ -39,7 +39,7 @@ pub struct Applications {
 
 impl Applications {
     pub(super) fn background(&self, data: &Data<'_>, row: usize) -> Option<Background> {
-        Background::of(data.flow(row)?).filter(|kind| !self.background.contains(kind))
+        Background::of(data.flow(row)?, self.samples).filter(|kind| !self.background.contains(kind))
     }
 }
 

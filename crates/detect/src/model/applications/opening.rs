@@ -68,8 +68,7 @@ struct Opening {
 impl Opening {
     fn of(flow: &Flow, most: usize) -> Option<Self> {
         let (mut packets, mut bytes) = flow.totals()?;
-        // Tables call the first sender the client, where the meter goes by the ports.
-        let is_reversed = flow.statistics.is_none() && flow.seems_reversed();
+        let is_reversed = flow.is_listed_backwards();
         if is_reversed {
             packets.reverse();
             bytes.reverse();

@@ -107,7 +107,7 @@ fn seconds(flows: &[&Flow], has_address: bool, has_port: bool) -> Option<Drawn> 
     let mut places = Vec::with_capacity(flows.len());
     for flow in flows {
         let (src_port, dst_port) = flow.ports.map_or((0, 0), |ports| (ports.src, ports.dst));
-        let server = match flow.statistics.is_none() && flow.seems_reversed() {
+        let server = match flow.is_listed_backwards() {
             true => SocketAddr::new(flow.src_ip, src_port),
             false => SocketAddr::new(flow.dst_ip, dst_port),
         };

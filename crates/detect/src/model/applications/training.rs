@@ -76,7 +76,7 @@ impl Model {
         };
         let parts = lesson.scores_when_left_out(forest.as_ref())?;
         let mut background: Vec<_> =
-            rows.iter().filter_map(|&row| Background::of(data.flow(row)?)).collect();
+            rows.iter().filter_map(|&row| Background::of(data.flow(row)?, samples)).collect();
         background.sort_unstable();
         background.dedup();
         Ok(Self {
