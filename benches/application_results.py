@@ -83,7 +83,27 @@ def confusions(runner: Runner) -> list[str]:
     return lines[:-1]
 
 
+def left_out(runner: Runner) -> list[str]:
+    heading, *flows = seven_classes(runner.data).read_text().splitlines(keepends=True)
+    column = heading.split(",").index("label")
+    labels = [flow.split(",")[column] for flow in flows]
+    known, new, model = (scratch() / name for name in ("known.csv", "new.csv", "apps.model"))
+    rows = []
+    for budget in ("0.5%", "5%"):
+        shares = []
+        for label in sorted(set(labels)):
+            for path, is_new in ((known, False), (new, True)):
+                own = (it for it, of in zip(flows, labels, strict=True) if (of == label) == is_new)
+                path.write_text(heading + "".join(own))
+            runner.run("train", str(known), "--false-alarms", budget, "-o", str(model))
+            predicted = runner.run("predict", str(model), str(new))
+            shares.append(predicted.count(",unknown,") / labels.count(label))
+        rows.append([budget, *(f"{share * 100:.0f}" for share in shares)])
+    return table(["`--false-alarms`", *sorted(set(labels))], rows)
+
+
 TABLES: dict[str, Callable[[Runner], list[str]]] = {
     "applications": summary,
+    "applications-left-out": left_out,
     "application-confusions": confusions,
 }
