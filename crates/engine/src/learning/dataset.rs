@@ -150,6 +150,7 @@ impl Dataset {
         dataset.cautions.extend((!lacking.is_empty()).then_some(Caution::NoIdentifiers(lacking)));
         let data = dataset.data();
         let are_trained_on = model.keeps_normal_rows()
+            && model.samples().is_none()
             && model.repeated_share(&data, &data.all_rows()) >= Some(0.99);
         dataset.cautions.extend(are_trained_on.then_some(Caution::TrainingRows));
         Ok(dataset)

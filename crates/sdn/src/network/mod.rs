@@ -17,7 +17,6 @@ use foldhash::HashMap;
 use crate::delivery::Delivery;
 use crate::openflow::{Command, Counters, Envelope, Message, MeterFeatures, Reply};
 use crate::{Cause, Notice, Totals};
-
 use entries::{Entries, Entry};
 use orders::Orders;
 pub use orders::{MOST_TIMED_ORDERS, Order, Scope, Treatment};

@@ -10,6 +10,8 @@ use crate::openflow::{Command, Match, PacketIn};
 
 /// Until then, a packet may have been on its way when its entry was installed. Later, the entry is gone.
 const INSTALLING_TIME: Nanos = SECOND;
+/// Enough for 64 switches. Each packet-in looks through them, and forged MAC addresses make any number.
+const MOST_ENTRIES_OF_A_FLOW: usize = 128;
 
 impl Network {
     pub(super) fn packet_in(&mut self, link: Link, packet: &PacketIn<'_>, now: Nanos) {
@@ -72,7 +74,9 @@ impl Network {
             entry.account_for(packet);
             return entry.is_counted;
         }
-        if self.is_leaving || self.entries.by_cookie.len() >= self.settings.most_entries {
+        let is_full = self.entries.by_cookie.len() >= self.settings.most_entries
+            || self.entries.of(&ip.key).nth(MOST_ENTRIES_OF_A_FLOW - 1).is_some();
+        if self.is_leaving || is_full {
             self.totals.without_entry += u64::from(!self.is_leaving);
             return is_counted;
         }

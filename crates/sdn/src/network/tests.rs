@@ -259,6 +259,18 @@ fn entries_are_bounded_and_those_that_vanish_are_forgotten() {
 }
 
 #[test]
+fn one_flow_from_ever_new_mac_addresses_gets_few_entries() {
+    let mut lab = Lab::new(0, 10_000);
+    let (link, _) = lab.join(1);
+    for number in 0..1000_u16 {
+        let mut forged = frame(1, 2, [5000, 443]);
+        forged[8..10].copy_from_slice(&number.to_be_bytes());
+        lab.packet_in(link, cookie::MISS, 1, &forged);
+    }
+    assert_eq!((lab.flow_mods(link).len(), lab.delivered()[0]), (128, 1000));
+}
+
+#[test]
 fn entries_follow_a_host_that_moves() {
     let mut lab = Lab::new(0, 10);
     let (link, _) = lab.join(1);
