@@ -17,8 +17,11 @@ impl Flow {
 
     /// Tables that list packets call the first sender the client, where the meter goes by the ports.
     pub fn is_listed_backwards(&self) -> bool {
+        if self.data_packets.is_none() {
+            return false;
+        }
         let (key, client) = self.key_and_client();
-        self.data_packets.is_some() && key.evident_client().is_some_and(|evident| evident != client)
+        key.evident_client().is_some_and(|evident| evident != client)
     }
 
     /// The packets and the IP bytes of each side. Payload bytes are given the usual headers.

@@ -5,6 +5,7 @@ use std::net::IpAddr;
 
 use flowsift_detect::model::{RowIdentity, RowIncident};
 use flowsift_detect::{Incident, Reason};
+use flowsift_flow::Nanos;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
@@ -95,6 +96,10 @@ pub fn write_rows<'a>(
     })
 }
 
+pub(crate) fn time(nanos: Nanos) -> String {
+    format!("{:.6}", timestamp(nanos))
+}
+
 pub(crate) fn line(incident: &Incident) -> Line<'_> {
     Line {
         id: id(incident.id),
@@ -106,8 +111,8 @@ pub(crate) fn line(incident: &Incident) -> Line<'_> {
         dst_ip: incident.dst_ip,
         dst_port: incident.dst_port,
         proto: incident.proto,
-        start: format!("{:.6}", timestamp(incident.start)),
-        end: format!("{:.6}", timestamp(incident.end)),
+        start: time(incident.start),
+        end: time(incident.end),
         flows: incident.flows,
         summary: &incident.summary,
         reasons: incident.reasons.iter().map(reason).collect(),

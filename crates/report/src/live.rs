@@ -10,7 +10,8 @@ use flowsift_flow::protocol::has_ports;
 use flowsift_flow::{Flow, Nanos};
 use serde::Serialize;
 
-use crate::{eve, json, printable, rounded, timestamp, write_line};
+use crate::json::{self, time};
+use crate::{eve, printable, rounded, timestamp, write_line};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -107,10 +108,6 @@ impl<'a> FlowFields<'a> {
             confidence: naming.map(|naming| rounded(naming.confidence.into())),
         }
     }
-}
-
-fn time(nanos: Nanos) -> String {
-    format!("{:.6}", timestamp(nanos))
 }
 
 impl<W: Write> Lines<W> {

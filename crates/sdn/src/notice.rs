@@ -130,7 +130,7 @@ impl fmt::Display for Notice {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Totals {
     pub packet_ins: u64,
-    pub entries: u64,
+
     pub flows: u64,
     pub incidents: u64,
     pub actions: u64,

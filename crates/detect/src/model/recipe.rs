@@ -203,11 +203,9 @@ impl Recipe {
 
     /// What learns from the samples once they are rows.
     pub(super) fn for_samples(&self, samples: Samples) -> Result<Self, ModelError> {
-        let mut recipe = match self.is_auto() {
-            true => self.as_method(AUTO_NAMER)?,
-            false => self.clone(),
-        };
+        let mut recipe = self.clone();
         if self.is_auto() {
+            recipe = self.as_method(AUTO_NAMER)?;
             let usual = [
                 ("trees", json!(300)),
                 ("criterion", json!("entropy")),

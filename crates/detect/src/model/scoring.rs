@@ -7,8 +7,7 @@ use rayon::prelude::*;
 
 use super::applications::{LEAST_CONFIDENCE, doubt};
 use super::features::Bound;
-
-use super::{Data, Model, ModelError, Outliers};
+use super::{Data, Learner, Model, ModelError, Outliers};
 
 /// Bounds the memory for encoded rows, and keeps them in the cache.
 const CELLS_PER_CHUNK: usize = 1 << 20;
@@ -133,8 +132,9 @@ impl Model {
         Ok(parts)
     }
 
+    /// Whether the classifier's doubt counts towards `unknown`, beside the distance.
     fn doubts(&self) -> bool {
-        self.applications.as_ref().is_some_and(|it| it.doubts)
+        self.applications.is_some() && matches!(self.classifier, Some(Learner::Forest(_)))
     }
 
     /// The scores that a threshold applies to, in the order of [`Parts::surprises`].

@@ -35,9 +35,7 @@ impl Instalments {
                 && packets.saturating_sub(given()) >= LEAST_PACKETS
         });
         let part = |flow: Flow| {
-            let packets = flow.totals().map_or(0, |([out, back], _)| out.saturating_add(back));
-            let (packets, volumes) =
-                (packets.try_into().unwrap_or(u32::MAX), [flow.outbound, flow.inbound]);
+            let (packets, volumes) = (Glance::packets_of(&flow), [flow.outbound, flow.inbound]);
             match self.given.insert(flow.key(), Given { packets, end: flow.end, volumes }) {
                 Some(before) => after(&before, &flow),
                 None => flow,

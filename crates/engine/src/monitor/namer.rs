@@ -38,7 +38,7 @@ type Verdict = (u32, f32);
 /// The last look at an open flow.
 #[derive(Clone, Copy)]
 struct Look {
-    packets: u64,
+    packets: u32,
     next: Nanos,
     verdict: Verdict,
     /// The class that was last told.
@@ -69,7 +69,7 @@ impl<'a> Namer<'a> {
         }
         self.next_round = now + BETWEEN_ROUNDS;
         let flows = meter.open_flows(|Glance { key, start, packets }| match self.open.get(&key) {
-            Some(look) => now >= look.next && u64::from(packets) != look.packets,
+            Some(look) => now >= look.next && packets != look.packets,
             None => {
                 now - start >= SECOND
                     || packets >= self.enough_packets
@@ -79,9 +79,9 @@ impl<'a> Namer<'a> {
         for (verdict @ (class, confidence), flow) in self.judge(&flows)?.into_iter().zip(flows) {
             let is_known = class != self.model.classes().stranger_index();
             let told = (is_known && confidence >= self.least_confidence).then_some(class);
-            let packets = flow.totals().map_or(0, |([out, back], _)| out.saturating_add(back));
+
             let next = now + SECOND.max((now - flow.start) / AGE_PER_PAUSE);
-            let look = Look { packets: packets.min(u32::MAX.into()), next, verdict, told };
+            let look = Look { packets: Glance::packets_of(&flow), next, verdict, told };
             if self.open.insert(flow.key(), look).and_then(|last| last.told) != told {
                 events.push(Event::Named(flow, told.map(|_| self.naming(verdict))));
             }

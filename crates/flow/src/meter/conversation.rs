@@ -267,6 +267,13 @@ impl Conversation {
         }
     }
 
+    /// Ends this record, and begins another in its slot and under its timer.
+    #[inline]
+    pub fn give_way_to(&mut self, first: &Packet, identity: Identity) -> Ended {
+        let next = Self { timer: self.timer, ..Self::new(first, identity) };
+        std::mem::replace(self, next).finish(first.clock)
+    }
+
     pub fn finish(mut self, due: Steady) -> Ended {
         let Identity { client, opened, continued, connection, server_name } = self.identity;
         let statistics = &mut *self.statistics;

@@ -41,6 +41,14 @@ pub struct Glance {
     pub packets: u32,
 }
 
+impl Glance {
+    /// What [`Self::packets`] was when `flow` was copied.
+    pub fn packets_of(flow: &Flow) -> u32 {
+        let [out, back] = [flow.outbound, flow.inbound].map(|side| side.packets.get().unwrap_or(0));
+        out.saturating_add(back).try_into().unwrap_or(u32::MAX)
+    }
+}
+
 /// The open flows.
 pub struct Meter {
     tables: Vec<FlowTable>,

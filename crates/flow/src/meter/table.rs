@@ -90,16 +90,13 @@ impl FlowTable {
         let slot = found.unwrap_or_else(|| self.open(packet, hash));
         let Some(open) = &mut self.slots[slot as usize] else { return };
 
-        let successor = match open.fit(packet, &self.settings) {
-            _ if found.is_none() => None,
+        let successor = found.and_then(|_| match open.fit(packet, &self.settings) {
             Fit::Belongs => None,
             Fit::Continues => Some(open.continuation()),
             Fit::Follows => Some(resume(open.worth_remembering(), packet)),
-        };
+        });
         if let Some(identity) = successor {
-            let previous = std::mem::replace(open, Conversation::new(packet, identity));
-            open.timer = previous.timer;
-            self.ended.push(Some(previous.finish(packet.clock)));
+            self.ended.push(Some(open.give_way_to(packet, identity)));
         }
         open.add(packet, names, &self.settings);
         self.set_timer(slot);
@@ -112,10 +109,7 @@ impl FlowTable {
             .unwrap_or_else(|| self.open(&counted.stand_in(clock), hash));
         let Some(open) = &mut self.slots[slot as usize] else { return };
         if open.is_overlong(counted.period[0], &self.settings) {
-            let next = Conversation::new(&counted.stand_in(clock), open.continuation());
-            let previous = std::mem::replace(open, next);
-            open.timer = previous.timer;
-            self.ended.push(Some(previous.finish(clock)));
+            self.ended.push(Some(open.give_way_to(&counted.stand_in(clock), open.continuation())));
         }
         open.add_counted(counted, clock, &self.settings);
         self.set_timer(slot);

@@ -86,10 +86,11 @@ fn load(
     });
     warnings.extend(rows.warnings(&input, view)?);
     let has = |field| outline.fields.iter().any(|(own, _)| *own == field);
-    warnings.extend((has(Field::PayloadSizes) && !has(Field::PayloadGaps)).then(|| Warning::Remark {
-input: input.clone(),
-text: "its list of payload sizes is of no use without their gaps; name those with --map payload_gaps_ms=COLUMN".into(),
-}));
+    if has(Field::PayloadSizes) && !has(Field::PayloadGaps) {
+        let text = "its list of payload sizes is of no use without their gaps; name those with \
+            --map payload_gaps_ms=COLUMN";
+        warnings.push(Warning::Remark { input: input.clone(), text: text.into() });
+    }
     warnings.extend((!late.is_empty()).then(|| Warning::Remark {
         input: input.clone(),
         text: format!("left out columns that the first file lacks: {}", Problem::listed(&late)),

@@ -49,20 +49,24 @@ impl Headers {
 
 impl IpHeaders {
     fn of(packet: &LaxSlicedPacket<'_>) -> Option<Self> {
-        let ends: [IpAddr; 2] = match packet.net.as_ref()? {
+        let inner = packet.ip_payload()?;
+        let (ends, proto): ([IpAddr; 2], _) = match packet.net.as_ref()? {
+            // A switch does not look behind IPv4's authentication header.
             LaxNetSlice::Ipv4(ip) => {
-                [ip.header().source_addr(), ip.header().destination_addr()].map(Into::into)
+                let header = ip.header();
+                (
+                    [header.source_addr(), header.destination_addr()].map(Into::into),
+                    header.protocol().0,
+                )
             }
             LaxNetSlice::Ipv6(ip) => {
-                [ip.header().source_addr(), ip.header().destination_addr()].map(Into::into)
+                let header = ip.header();
+                (
+                    [header.source_addr(), header.destination_addr()].map(Into::into),
+                    inner.ip_number.0,
+                )
             }
             LaxNetSlice::Arp(_) => return None,
-        };
-        let inner = packet.ip_payload()?;
-        let proto = match packet.net.as_ref()? {
-            // A switch does not look behind IPv4's authentication header.
-            LaxNetSlice::Ipv4(ip) => ip.header().protocol().0,
-            _ => inner.ip_number.0,
         };
         let ports = match (proto, inner.payload) {
             _ if inner.fragmented => None,

@@ -102,7 +102,7 @@ impl Network {
         };
         entry.send(Command::Add, cookie, switch);
         self.entries.by_cookie.insert(cookie, entry);
-        self.totals.entries += 1;
+
         is_counted
     }
 

@@ -19,6 +19,7 @@ use super::{Data, Judgement, Model, ModelError};
 use crate::Reason;
 pub use background::Background;
 pub use opening::DATA_PACKETS;
+use samples::Drawn;
 pub use samples::{Samples, Sampling};
 
 /// Bounds the memory for samples.
@@ -33,8 +34,6 @@ pub struct Applications {
     pub samples: Samples,
     /// The kinds that some class is about. All others are unknown.
     background: Vec<Background>,
-    /// Whether the classifier's doubt counts towards `unknown`, beside the distance.
-    pub doubts: bool,
 }
 
 impl Applications {
@@ -73,6 +72,19 @@ impl Model {
         self.applications.as_ref().map(|it| it.samples)
     }
 
+    fn score_samples(
+        &self,
+        applications: &Applications,
+        data: &Data<'_>,
+        rows: &[usize],
+    ) -> Result<(Drawn, Raw), ModelError> {
+        let drawn = applications.samples.draw(data, rows)?;
+        let samples = Data::of(&drawn.frame);
+        let all = samples.all_rows();
+        let raw = self.raw(&samples, &all, &self.encoder.bind(&samples)?.encode(&all)?)?;
+        Ok((drawn, raw))
+    }
+
     /// Gives `work` each chunk of `rows`, with what the parts say of its flows.
     pub(super) fn pool_samples<T: Send>(
         &self,
@@ -86,10 +98,7 @@ impl Model {
             // Most flows are background, and need no scoring.
             let is_scored = |row: &usize| applications.background(data, *row).is_none();
             let scored: Vec<usize> = rows.iter().copied().filter(is_scored).collect();
-            let drawn = applications.samples.draw(data, &scored)?;
-            let samples = Data::of(&drawn.frame);
-            let all = samples.all_rows();
-            let raw = self.raw(&samples, &all, &self.encoder.bind(&samples)?.encode(&all)?)?;
+            let (drawn, raw) = self.score_samples(applications, data, &scored)?;
 
             let (mut shares, mut distances) = (Vec::new(), Vec::new());
             let mut places = drawn.places.into_iter();
@@ -123,10 +132,7 @@ impl Model {
             let scored =
                 rows.iter().filter(|(row, _)| applications.background(data, *row).is_none());
             let (scored, judgements): (Vec<usize>, Vec<Judgement>) = scored.copied().unzip();
-            let drawn = applications.samples.draw(data, &scored)?;
-            let samples = Data::of(&drawn.frame);
-            let all = samples.all_rows();
-            let raw = self.raw(&samples, &all, &self.encoder.bind(&samples)?.encode(&all)?)?;
+            let (drawn, raw) = self.score_samples(applications, data, &scored)?;
             let choose = |(place, mut judgement): (Range<usize>, Judgement)| {
                 let support = |sample: usize| {
                     let share = raw.shares.as_ref()?.row(sample).get(judgement.class as usize);
@@ -138,7 +144,7 @@ impl Model {
                 (place.start + likeliest(&supports) as usize, judgement)
             };
             let chosen: Vec<_> = drawn.places.iter().cloned().zip(judgements).map(choose).collect();
-            let mut reasons = self.explain_rows(&samples, &chosen, &[])?.into_iter();
+            let mut reasons = self.explain_rows(&Data::of(&drawn.frame), &chosen, &[])?.into_iter();
             let of_row = |(row, _): &(usize, Judgement)| match applications.background(data, *row) {
                 Some(kind) => vec![background_reason(kind)],
                 None => reasons.next().unwrap_or_default(),

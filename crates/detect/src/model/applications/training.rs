@@ -87,7 +87,7 @@ impl Model {
             novelty: Some(lesson.novelty(&(0..rows.len()).collect::<Vec<_>>())?),
             alarm: Some(Alarm::fit(&parts, budget)?),
             recollection: Recollection::of(data, &labelled, false).with_rows_of(model.recollection),
-            applications: Some(Applications { samples, background, doubts: forest.is_some() }),
+            applications: Some(Applications { samples, background }),
             settings: model.settings.into_iter().filter(|(key, _)| key != "samples").collect(),
             classes,
             ..model
