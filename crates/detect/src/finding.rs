@@ -2,6 +2,7 @@
 
 use flowsift_flow::Ports;
 use flowsift_flow::protocol::{ICMP, ICMPV6};
+use serde::{Deserialize, Serialize};
 
 use crate::endpoint::{Address, Triple};
 use crate::filter::Scope;
@@ -49,13 +50,13 @@ pub fn strongest(findings: impl Iterator<Item = Finding>) -> Option<Finding> {
 }
 
 /// Whose behaviour is compared with the population's.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub enum Subject {
     Host(Address),
     Channel(Triple),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Finding {
     pub kind: Kind,
     pub class: Option<String>,

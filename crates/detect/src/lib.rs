@@ -10,6 +10,8 @@
 //! - `population` scores it against the other hosts and channels, with DES-HBOS.
 //! - `triage` joins the two, groups what belongs together, and ranks it.
 //!
+//! Several detectors can each take a [`Share`] of the hosts, and exchange a [`Digest`].
+//!
 //! ```
 //! use flowsift_detect::{Detector, Policy};
 //!
@@ -22,6 +24,7 @@ mod allow;
 mod contact;
 mod context;
 mod detector;
+mod digest;
 mod endpoint;
 mod evidence;
 mod filter;
@@ -30,13 +33,19 @@ mod incident;
 pub mod model;
 mod networks;
 mod population;
+mod sealed;
+mod share;
 mod span;
 mod state;
+mod suspicion;
 mod traffic;
 mod triage;
 pub mod words;
 
 pub use allow::{AllowList, AllowListError};
 pub use detector::{Assessment, Detector, Policy, Seen};
+pub use digest::Digest;
 pub use incident::{Category, Effects, ExampleFlow, Incident, Kind, Reason, Severity};
 pub use networks::LocalNetworks;
+pub use sealed::{FileError, Sealed};
+pub use share::Share;

@@ -1,6 +1,7 @@
 //! What is usual here: DES-HBOS over the busiest windows of a sample of hosts, or of channels.
 
 use flowsift_learn::{DesHbos, DesHbosParams, Matrix};
+use serde::{Deserialize, Serialize};
 
 use crate::Reason;
 use crate::context::Context;
@@ -107,7 +108,7 @@ impl Feature {
 
 /// The behaviour of a host or a channel: amounts in its busiest window, and regularity and rarity
 /// overall. What does not apply is NaN.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Profile {
     pub client: Address,
     values: [f64; FEATURES.len()],
@@ -180,19 +181,19 @@ pub struct Population {
     per: &'static str,
 }
 
+/// Those with the smallest fingerprints, so that the sample changes little as more arrive.
+pub fn sample<T>(mut members: Vec<(u64, T)>) -> impl Iterator<Item = (u64, T)> {
+    if members.len() > SAMPLE_SIZE {
+        members.select_nth_unstable_by_key(SAMPLE_SIZE, |(fingerprint, _)| *fingerprint);
+        members.truncate(SAMPLE_SIZE);
+    }
+    members.sort_by_key(|(fingerprint, _)| *fingerprint);
+    members.into_iter()
+}
+
 impl Population {
-    /// The sample is those with the smallest fingerprints, so it changes little as more arrive.
-    pub fn new<T>(
-        mut members: Vec<(u64, T)>,
-        profile: impl Fn(T) -> Profile,
-        per: &'static str,
-    ) -> Self {
-        if members.len() > SAMPLE_SIZE {
-            members.select_nth_unstable_by_key(SAMPLE_SIZE, |(fingerprint, _)| *fingerprint);
-            members.truncate(SAMPLE_SIZE);
-        }
-        members.sort_by_key(|(fingerprint, _)| *fingerprint);
-        let sample: Vec<Profile> = members.into_iter().map(|(_, member)| profile(member)).collect();
+    pub fn new(members: Vec<(u64, Profile)>, per: &'static str) -> Self {
+        let sample: Vec<Profile> = sample(members).map(|(_, profile)| profile).collect();
         let columns = FEATURES.map(|feature| {
             let values =
                 sample.iter().map(|profile| (profile.values[feature as usize], profile.client));

@@ -3,10 +3,11 @@
 use flowsift_detect::model::{
     Data, Judgement, Model, News, Past, Suspects, Tracker, WindowValues, Windows,
 };
-use flowsift_detect::{Assessment, Policy};
+use flowsift_detect::{Assessment, Policy, Share};
 use flowsift_flow::{Flow, MeterSettings, Nanos, SECOND};
 use flowsift_ingest::flow_features;
 use flowsift_table::Frame;
+use serde::{Deserialize, Serialize};
 
 use crate::learning::Caution;
 use crate::{Error, Usage};
@@ -20,18 +21,27 @@ const MOST_WAITING: usize = 500_000;
 /// Takes flows in the order of their ends, as training does.
 pub struct FlowJudge<'a> {
     model: &'a Model,
+    policy: &'a Policy,
     input: String,
     lateness: Nanos,
-    waiting: Vec<Flow>,
     /// Rounds begin at counts of flows, so that they do not depend on how batches were cut.
     next_round: usize,
-    tracker: Tracker,
-    suspects: Suspects<'a, Box<Tracked>>,
+    /// Other flows only go into the windows.
+    pub share: Share,
+    pub docket: Docket,
     /// In place of suspects, where the model names applications.
     pub usage: Option<Usage>,
     /// The columns that have had no value so far.
     emptied: Option<Vec<String>>,
     few_packets: Option<Caution>,
+}
+
+/// All that a judge remembers.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Docket {
+    pub waiting: Vec<Flow>,
+    tracker: Tracker,
+    pub suspects: Suspects<Box<Tracked>>,
 }
 
 /// A flow with all that its score rests on.
@@ -71,12 +81,13 @@ impl<'a> FlowJudge<'a> {
     ) -> Self {
         Self {
             model,
+            policy,
             input,
             lateness: Nanos::from(settings.idle_timeout) * SECOND + SLACK,
-            waiting: Vec::new(),
+
             next_round: FLOWS_PER_ROUND,
-            tracker: Tracker::new(model.needs()),
-            suspects: Suspects::new(model, policy),
+            share: Share::default(),
+            docket: Docket { tracker: Tracker::new(model.needs()), ..Docket::default() },
             usage: Usage::of(model, &policy.local),
             emptied: None,
             few_packets: None,
@@ -85,7 +96,7 @@ impl<'a> FlowJudge<'a> {
 
     /// Adds the model's incidents so far to those that need no model.
     pub fn add_to(&self, assessment: &mut Assessment) -> Result<News, Error> {
-        self.suspects.add_to(assessment, |kept| {
+        self.docket.suspects.add_to(self.model, self.policy, assessment, |kept| {
             let tracked = kept.iter().map(|(_, kept)| (**kept).clone());
             let batch = Batch::new(self.model, &self.input, tracked)?;
             let rows: Vec<(usize, Judgement)> =
@@ -105,19 +116,20 @@ impl<'a> FlowJudge<'a> {
     }
 
     pub fn push(&mut self, flow: &Flow) -> Result<(), Error> {
-        self.waiting.push(flow.clone());
-        if self.waiting.len() >= self.next_round {
+        self.docket.waiting.push(flow.clone());
+        if self.docket.waiting.len() >= self.next_round {
             self.release(flow.end.saturating_sub(self.lateness))?;
-            self.next_round = self.waiting.len() + FLOWS_PER_ROUND.max(self.waiting.len() / 2);
+            self.next_round =
+                self.docket.waiting.len() + FLOWS_PER_ROUND.max(self.docket.waiting.len() / 2);
         }
         Ok(())
     }
 
     pub fn release(&mut self, until: Nanos) -> Result<(), Error> {
-        self.waiting.sort_by_cached_key(|flow| flow.end);
-        let due = self.waiting.partition_point(|flow| flow.end <= until);
-        let due = due.max(self.waiting.len().saturating_sub(MOST_WAITING));
-        let mut flows = self.waiting.drain(..due).collect::<Vec<_>>().into_iter();
+        self.docket.waiting.sort_by_cached_key(|flow| flow.end);
+        let due = self.docket.waiting.partition_point(|flow| flow.end <= until);
+        let due = due.max(self.docket.waiting.len().saturating_sub(MOST_WAITING));
+        let mut flows = self.docket.waiting.drain(..due).collect::<Vec<_>>().into_iter();
         while flows.len() > 0 {
             self.judge(flows.by_ref().take(4 * FLOWS_PER_ROUND))?;
         }
@@ -125,9 +137,9 @@ impl<'a> FlowJudge<'a> {
     }
 
     fn judge(&mut self, flows: impl Iterator<Item = Flow>) -> Result<(), Error> {
-        let tracked = flows.map(|flow| {
-            let (values, past) = self.tracker.observe(&flow);
-            (flow, values, past)
+        let tracked = flows.filter_map(|flow| {
+            let (values, past) = self.docket.tracker.observe(&flow);
+            self.share.has_client_of(&flow).then_some((flow, values, past))
         });
         let batch = Batch::new(self.model, &self.input, tracked)?;
         let data = batch.data();
@@ -139,7 +151,9 @@ impl<'a> FlowJudge<'a> {
             let keep = || Box::new((flow.clone(), batch.values[row], batch.pasts[row].clone()));
             match &mut self.usage {
                 Some(usage) => usage.add(flow, judgement.class),
-                None => self.suspects.observe(flow, &judgement, keep),
+                None => {
+                    self.docket.suspects.observe(self.model, self.policy, flow, &judgement, keep)
+                }
             }
         }
         Ok(())

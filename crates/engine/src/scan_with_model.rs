@@ -95,11 +95,13 @@ fn scan_table(
         (files, examples.last_number, account.warnings);
 
     let judged = model.judge(&data, &data.all_rows())?.rows;
-    let mut suspects = Suspects::new(model, policy);
+    let mut suspects = Suspects::default();
     timed.sort_by_key(|(_, flow)| flow.end);
-    timed.into_iter().for_each(|(row, flow)| suspects.observe(flow, &judged[row], || row));
+    timed
+        .into_iter()
+        .for_each(|(row, flow)| suspects.observe(model, policy, flow, &judged[row], || row));
     let mut assessment = detector.assess(policy);
-    let news = suspects.add_to(&mut assessment, |kept| {
+    let news = suspects.add_to(model, policy, &mut assessment, |kept| {
         model.explain(
             &data,
             &kept.iter().map(|&&(judgement, row)| (row, judgement)).collect::<Vec<_>>(),

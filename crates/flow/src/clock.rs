@@ -29,7 +29,7 @@ pub(crate) type Steady = u64;
 #[derive(Default)]
 pub struct Clock {
     now: Steady,
-    high_water: Nanos,
+    pub(crate) high_water: Nanos,
     pub timeline: Timeline,
 }
 

@@ -17,6 +17,7 @@ use crate::local_knowledge::KnowledgeArguments;
 use crate::reading::InputArguments;
 use crate::sdn::SdnArguments;
 use crate::usage::UsageOutput;
+use crate::watch::WatchArguments;
 
 #[derive(Parser)]
 #[command(version, about)]
@@ -50,6 +51,12 @@ pub enum Command {
     Calibrate(CalibrateArguments),
     /// Show how a file is read (its format, rows, columns, gaps and classes), or what a model holds
     Inspect(InspectArguments),
+    /// Find incidents as they happen: on an interface, in NetFlow, in a growing log, or as one of several workers
+    #[command(
+        args_override_self = true,
+        after_help = "SIGINT and SIGTERM end it in good order. SIGHUP reloads the model and the allow-list."
+    )]
+    Watch(WatchArguments),
     /// Control OpenFlow switches: forward their traffic, name its applications, find incidents, and act on them
     #[command(
         after_help = "Runs until SIGINT or SIGTERM, and then takes its entries off the switches."

@@ -6,6 +6,7 @@ mod flows;
 mod formats;
 mod inspect;
 mod learning;
+mod live;
 mod local_knowledge;
 mod output;
 mod progress;
@@ -13,6 +14,7 @@ mod reading;
 mod scan;
 mod sdn;
 mod usage;
+mod watch;
 
 use std::process::ExitCode;
 
@@ -33,6 +35,7 @@ fn main() -> ExitCode {
 }
 
 fn run(arguments: Arguments) -> Result<ExitCode> {
+    let arguments = watch::with_settings_file(arguments)?;
     let threads = arguments.threads.map_or(0, usize::from);
     rayon::ThreadPoolBuilder::new().num_threads(threads).build_global()?;
     match arguments.command {
@@ -44,6 +47,7 @@ fn run(arguments: Arguments) -> Result<ExitCode> {
         Command::Compare(arguments) => learning::judging::compare(&arguments),
         Command::Calibrate(arguments) => learning::calibrate(&arguments),
         Command::Inspect(arguments) => inspect::run(&arguments),
+        Command::Watch(arguments) => watch::run(&arguments),
         Command::Sdn(arguments) => sdn::run(&arguments),
     }?;
     Ok(ExitCode::SUCCESS)

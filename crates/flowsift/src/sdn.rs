@@ -1,22 +1,23 @@
 //! `flowsift sdn`. Its help comes from the comments here.
 
 use std::io;
-use std::net::{IpAddr, Ipv4Addr, SocketAddr, ToSocketAddrs};
+use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow};
-use clap::{Args, ValueEnum, value_parser};
-use flowsift_detect::Severity;
+use clap::{Args, value_parser};
+
 use flowsift_detect::model::Model;
 use flowsift_engine::monitor::Monitor;
 use flowsift_flow::MeterSettings;
-use flowsift_report::live::{Format, Lines};
+use flowsift_report::live::Lines;
 use flowsift_report::usage;
 use flowsift_sdn::{Controller, Notice, Policy, Recording, Settings, Tls};
 
 use crate::arguments::Level;
 use crate::console;
 use crate::learning::arguments::HardwareArguments;
+use crate::live::{self, EventFormat};
 use crate::local_knowledge::KnowledgeArguments;
 use crate::output::Output;
 use crate::reading::{MeterArguments, read_text};
@@ -97,20 +98,8 @@ pub struct SdnArguments {
     meter: MeterArguments,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum EventFormat {
-    Text,
-    Json,
-    Eve,
-}
-
 fn address(text: &str) -> Result<SocketAddr> {
-    let text = text.trim().trim_start_matches("tcp:");
-    let on_loopback =
-        text.trim_start_matches(':').parse().map(|port| (Ipv4Addr::LOCALHOST, port).into());
-    let on_usual_port = text.parse::<IpAddr>().map(|ip| (ip, OPENFLOW_PORT).into());
-    (on_usual_port.ok().or(on_loopback.ok()).or_else(|| text.to_socket_addrs().ok()?.next()))
-        .ok_or_else(|| anyhow!("write it as 6653, 192.0.2.1 or 192.0.2.1:6653"))
+    live::address(text.trim().trim_start_matches("tcp:"), OPENFLOW_PORT)
 }
 
 pub fn run(arguments: &SdnArguments) -> Result<()> {
@@ -153,7 +142,10 @@ pub fn run(arguments: &SdnArguments) -> Result<()> {
         true => console::warn(&[notice]),
         false => console::say(&format!("{notice}.")),
     };
-    let totals = controller.run(&mut monitor, lines(arguments), recording.transpose()?, &tell)?;
+    let style =
+        arguments.format.style(arguments.min_severity, arguments.format == EventFormat::Json);
+    let lines = Lines { out: io::stdout(), style };
+    let totals = controller.run(&mut monitor, lines, recording.transpose()?, &tell)?;
     let hosts = monitor.usage().into_iter().flat_map(usage::lines);
     totals.lines().into_iter().chain(hosts).for_each(|line| console::say(&line));
     usage_file.write(monitor.usage())
@@ -163,14 +155,4 @@ fn policy(arguments: &SdnArguments, model: Option<&Model>) -> Result<Policy> {
     let Some(path) = &arguments.policy else { return Ok(Policy::default()) };
     let text = read_text(path).with_context(|| path.display().to_string())?;
     Policy::parse(&text, model).map_err(|error| anyhow!("{}, {error}", path.display()))
-}
-
-fn lines(arguments: &SdnArguments) -> Lines<io::Stdout> {
-    let (format, usual) = match arguments.format {
-        EventFormat::Text => (Format::Text, Severity::Medium),
-        EventFormat::Json => (Format::Json, Severity::Low),
-        EventFormat::Eve => (Format::Eve, Severity::Low),
-    };
-    let shown = arguments.min_severity.map_or(usual, Severity::from);
-    Lines { out: io::stdout(), format, shown }
 }

@@ -14,23 +14,33 @@ pub const CLOCK_SLACK: Nanos = 2 * SECOND;
 /// An origin, and whether the flow was paired: EVE can list a conversation both ways.
 type Teller = (Origin, bool);
 
-pub struct Assembler<'a> {
+pub struct Assembler {
     /// One for each origin, so that two accounts of a conversation are not added up.
     pairers: Vec<(Origin, Pairer)>,
     unused_pairer: Pairer,
     paired: Vec<Flow>,
-    finisher: Finisher<'a>,
+    contents: Contents,
+    finisher: Finisher,
 }
 
-impl<'a> Assembler<'a> {
-    pub fn new(unused_pairer: Pairer, contents: Contents, intake: &'a mut Intake) -> Self {
-        let finisher = Finisher {
-            names: contents.has_names.then(Names::new),
-            told: contents.may_repeat().then(|| Recent::new(REMEMBERED)),
-            clock: Clock::default(),
-            intake,
-        };
-        Self { pairers: Vec::new(), unused_pairer, paired: Vec::new(), finisher }
+impl Assembler {
+    pub fn new(unused_pairer: Pairer, contents: Contents, intake: Intake) -> Self {
+        let finisher = Finisher { names: None, told: None, clock: Clock::default(), intake };
+        let mut assembler =
+            Self { pairers: Vec::new(), unused_pairer, paired: Vec::new(), contents, finisher };
+        assembler.expect(contents);
+        assembler
+    }
+
+    /// Gets ready for entries of these kinds.
+    pub fn expect(&mut self, contents: Contents) {
+        self.contents.merge(contents);
+        if self.contents.has_names {
+            self.finisher.names.get_or_insert_with(Names::new);
+        }
+        if self.contents.may_repeat() {
+            self.finisher.told.get_or_insert_with(|| Recent::new(REMEMBERED));
+        }
     }
 
     #[inline]
@@ -57,16 +67,37 @@ impl<'a> Assembler<'a> {
         }
     }
 
-    pub fn flush(mut self, flows: &mut Vec<Flow>) {
+    pub fn flush(mut self, flows: &mut Vec<Flow>) -> Intake {
         self.pair(flows, |_, pairer, paired| pairer.flush(paired));
-        let Finisher { clock, intake, .. } = self.finisher;
-        intake.evicted += self.pairers.iter().map(|(_, pairer)| pairer.evicted()).sum::<u64>();
+        let evicted: u64 = self.pairers().map(Pairer::evicted).sum();
+        let Finisher { clock, mut intake, .. } = self.finisher;
+        intake.evicted += evicted;
         intake.timeline.observed = clock.timeline.observed;
         intake.timeline.jumps = clock.timeline.jumps;
+        intake
+    }
+
+    /// See [`Pairer::preview`].
+    pub fn preview(&self) -> impl Iterator<Item = Flow> {
+        self.pairers.iter().flat_map(|(origin, pairer)| {
+            pairer.preview().filter(|flow| !self.finisher.was_told((*origin, true), flow))
+        })
+    }
+
+    pub fn pairers(&self) -> impl Iterator<Item = &Pairer> {
+        self.pairers.iter().map(|(_, pairer)| pairer)
+    }
+
+    pub fn intake(&self) -> &Intake {
+        &self.finisher.intake
     }
 
     #[inline]
-    fn pair(&mut self, flows: &mut Vec<Flow>, step: impl Fn(Origin, &mut Pairer, &mut Vec<Flow>)) {
+    pub fn pair(
+        &mut self,
+        flows: &mut Vec<Flow>,
+        step: impl Fn(Origin, &mut Pairer, &mut Vec<Flow>),
+    ) {
         for (origin, pairer) in &mut self.pairers {
             step(*origin, pairer, &mut self.paired);
             for flow in self.paired.drain(..) {
@@ -76,21 +107,24 @@ impl<'a> Assembler<'a> {
     }
 }
 
-struct Finisher<'a> {
+struct Finisher {
     /// `None` where no input names servers.
     names: Option<Names>,
     /// The teller and the times of each conversation's latest flow; `None` with one teller.
     told: Option<Recent<FlowKey, (Teller, Nanos, Nanos)>>,
     clock: Clock,
-    intake: &'a mut Intake,
+    intake: Intake,
 }
 
-impl Finisher<'_> {
+impl Finisher {
     #[inline]
     fn finish(&mut self, teller: Teller, mut flow: Flow, flows: &mut Vec<Flow>) {
-        if self.is_repeat(teller, &flow) {
+        if self.was_told(teller, &flow) {
             self.intake.repeated += 1;
             return;
+        }
+        if let Some(told) = self.told.as_mut().filter(|_| flow.source.timing.has_start()) {
+            told.insert(flow.key(), (teller, flow.start, flow.end));
         }
         if let Some(names) = &mut self.names {
             names.give_to(&mut flow);
@@ -109,18 +143,12 @@ impl Finisher<'_> {
         flows.push(flow);
     }
 
-    fn is_repeat(&mut self, teller: Teller, flow: &Flow) -> bool {
-        let Some(told) = self.told.as_mut().filter(|_| flow.source.timing.has_start()) else {
-            return false;
-        };
-        let key = flow.key();
-        let is_repeat = told.get(&key).is_some_and(|&(earlier, start, end)| {
+    #[inline]
+    fn was_told(&self, teller: Teller, flow: &Flow) -> bool {
+        let told = self.told.as_ref().filter(|_| flow.source.timing.has_start());
+        told.and_then(|told| told.get(&flow.key())).is_some_and(|&(earlier, start, end)| {
             earlier != teller
                 && start.max(flow.start).saturating_sub(end.min(flow.end)) <= CLOCK_SLACK
-        });
-        if !is_repeat {
-            told.insert(key, (teller, flow.start, flow.end));
-        }
-        is_repeat
+        })
     }
 }

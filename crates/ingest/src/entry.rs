@@ -116,6 +116,11 @@ impl postcard::ser_flavors::Flavor for Appending<'_> {
 }
 
 impl Packed {
+    pub fn append(&mut self, other: &Self) {
+        self.bytes.extend_from_slice(&other.bytes);
+        self.contents.merge(other.contents);
+    }
+
     #[inline]
     pub fn push(&mut self, origin: Origin, entry: &Entry) {
         let start = self.bytes.len();

@@ -95,6 +95,8 @@ pub enum Problem {
     RowRule(flowsift_table::RuleError),
     #[error("is read as traffic, and rules are about a table's columns; give --features columns")]
     RulesOnFlows,
+    #[error("cannot be watched, as it is {0} (`flowsift scan` reads more kinds of input)")]
+    NotLive(String),
 }
 
 impl Problem {

@@ -5,7 +5,7 @@ use std::net::{IpAddr, Ipv4Addr};
 
 use flowsift_flow::protocol::UDP;
 use flowsift_flow::{Frame, Nanos, Record, Source, Timing};
-use flowsift_netflow::{Collector, Protocol, message_length, recognise};
+use flowsift_netflow::{Collector, Counts, Protocol, message_length, recognise};
 
 use crate::captures::Captures;
 use crate::entry::{Entry, Origin, Packed};
@@ -25,7 +25,7 @@ pub struct Exports {
     collector: Collector,
     records: Vec<Record>,
     counts: ExportCounts,
-    warnings: Vec<Warning>,
+    pub warnings: Vec<Warning>,
     is_used: bool,
 }
 
@@ -113,7 +113,7 @@ impl Exports {
     }
 
     pub fn finish(mut self, sorter: &mut Sorter, intake: &mut Intake) -> Result<(), Error> {
-        self.collector.finish(&mut self.records);
+        self.stop_waiting();
         self.hand_over(Timing::StartAndEnd, sorter).map_err(Error::sorting)?;
         intake.exports = self
             .is_used
@@ -122,7 +122,15 @@ impl Exports {
         Ok(())
     }
 
-    fn decode(
+    pub fn stop_waiting(&mut self) {
+        self.collector.finish(&mut self.records);
+    }
+
+    pub fn counts(&self) -> &Counts {
+        self.collector.counts()
+    }
+
+    pub fn decode(
         &mut self,
         exporter: IpAddr,
         received: Option<Nanos>,
@@ -138,11 +146,15 @@ impl Exports {
 
     fn hand_over(&mut self, timing: Timing, sorter: &mut Sorter) -> std::io::Result<()> {
         let mut packed = Packed::default();
+        self.pack(timing, &mut packed);
+        sorter.add(&packed)
+    }
+
+    pub fn pack(&mut self, timing: Timing, packed: &mut Packed) {
         for record in self.records.drain(..) {
             packed
                 .push(self.origin, &Entry::Record(record, Source { timing, ..Source::default() }));
         }
-        sorter.add(&packed)
     }
 }
 

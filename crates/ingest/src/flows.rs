@@ -108,7 +108,7 @@ fn assemble<E: From<Error> + Send>(
     intake: &mut Intake,
     mut take: impl FnMut(&[Flow]) -> Result<(), E> + Send,
 ) -> Result<(), E> {
-    let mut assembler = Assembler::new(pairer, sorter.contents, intake);
+    let mut assembler = Assembler::new(pairer, sorter.contents, std::mem::take(intake));
     let mut sorted = sorter.finish().map_err(Error::sorting)?;
     let (mut filling, mut filled, mut more) = (Vec::new(), Vec::new(), true);
     while more {
@@ -125,6 +125,6 @@ fn assemble<E: From<Error> + Send>(
         more = read.map_err(Error::sorting)?;
         std::mem::swap(&mut filling, &mut filled);
     }
-    assembler.flush(&mut filled);
+    *intake = assembler.flush(&mut filled);
     take(&filled)
 }

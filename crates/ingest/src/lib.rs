@@ -19,6 +19,7 @@ mod flows;
 mod inputs;
 mod inspect;
 mod intake;
+pub mod live;
 mod log;
 mod metering;
 mod names;

@@ -30,7 +30,7 @@ pub enum Cause {
 }
 
 impl Cause {
-    const ALL: [Self; 9] = [
+    pub const ALL: [Self; 9] = [
         Self::Malformed,
         Self::NoTemplate,
         Self::EvictedSet,
@@ -48,6 +48,12 @@ impl Cause {
             self,
             Self::Malformed | Self::NoTemplate | Self::EvictedSet | Self::UnreadableSample
         )
+    }
+
+    /// What is counted, in the plural, and what befell it.
+    pub fn describe(self) -> String {
+        let (noun, fate) = self.words();
+        format!("{noun}s{fate}")
     }
 
     /// What is counted, in the singular, and what befell it.

@@ -3,31 +3,92 @@
 use std::io::{self, Write};
 use std::net::{IpAddr, SocketAddr};
 
-use flowsift_detect::words::percent;
+use flowsift_detect::words::{bytes, percent};
 use flowsift_detect::{Incident, Severity};
-use flowsift_engine::monitor::{Event, Naming};
+use flowsift_engine::monitor::{Event, Naming, Outline};
 use flowsift_flow::protocol::has_ports;
 use flowsift_flow::{Flow, Nanos};
 use serde::Serialize;
 
 use crate::json::{self, time};
-use crate::{eve, printable, rounded, timestamp, write_line};
+use crate::{eve, id, printable, rounded, timestamp, write_line};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
-    /// Applications as they become clear, and incidents.
     Text,
-    /// Those, and each flow as it ends.
     Json,
-    /// Incidents alone.
+    /// An alert for each incident, and another if its severity rises.
     Eve,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Style {
+    pub format: Format,
+    /// The lowest severity to write.
+    pub shown: Severity,
+    /// Whether to write each flow as it ends.
+    pub lists_flows: bool,
 }
 
 pub struct Lines<W> {
     pub out: W,
-    pub format: Format,
-    /// The lowest severity to write.
-    pub shown: Severity,
+    pub style: Style,
+}
+
+/// What a line says of an incident.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum News {
+    Incident,
+    Update,
+    Withdrawal,
+}
+
+impl News {
+    pub const ALL: [Self; 3] = [Self::Incident, Self::Update, Self::Withdrawal];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Incident => "incident",
+            Self::Update => "update",
+            Self::Withdrawal => "withdrawal",
+        }
+    }
+}
+
+impl Style {
+    /// `None` unless the event gets a line about an incident.
+    pub fn news(self, event: &Event<'_>) -> Option<News> {
+        let is_eve = self.format == Format::Eve;
+        match event {
+            Event::Incident { incident, telling } if telling.before < Some(self.shown) => {
+                (incident.severity >= self.shown).then_some(News::Incident)
+            }
+            Event::Incident { incident, telling } => {
+                let is_worse = telling.before < Some(incident.severity);
+                (is_worse || telling.is_due && !is_eve).then_some(News::Update)
+            }
+            Event::Withdrawn(it) => {
+                (it.severity >= self.shown && !is_eve).then_some(News::Withdrawal)
+            }
+            Event::Named(..) | Event::Ended(..) => None,
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct IncidentFields<'a> {
+    #[serde(flatten)]
+    incident: json::Line<'a>,
+    replaces: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct WithdrawalFields<'a> {
+    id: String,
+    kind: &'a str,
+    src_ip: Option<IpAddr>,
+    dst_ip: Option<IpAddr>,
+    summary: &'a str,
 }
 
 #[derive(Serialize)]
@@ -60,9 +121,14 @@ impl Ends {
             },
             Event::Incident { incident, .. } => {
                 let Incident { src_ip, dst_ip, .. } = **incident;
-                Self { src_ip, src_port: None, dst_ip, dst_port: None, proto: None }
+                Self::between(src_ip, dst_ip)
             }
+            Event::Withdrawn(outline) => Self::between(outline.src_ip, outline.dst_ip),
         }
+    }
+
+    fn between(src_ip: Option<IpAddr>, dst_ip: Option<IpAddr>) -> Self {
+        Self { src_ip, src_port: None, dst_ip, dst_port: None, proto: None }
     }
 
     pub fn text(&self) -> String {
@@ -112,27 +178,36 @@ impl<'a> FlowFields<'a> {
 
 impl<W: Write> Lines<W> {
     pub fn event(&mut self, event: &Event<'_>, now: Nanos) -> io::Result<()> {
-        match (event, self.format) {
+        match (event, self.style.news(event).map(News::as_str)) {
             (Event::Named(flow, Some(naming)), _) => {
-                let (ends, sure) = (Ends::of(event), percent(naming.confidence.into()));
-                let text = format!("{}, {sure} sure: {}", naming.application, ends.text());
+                let ends = Ends::of(event);
+                let text = format!("{}: {}", sure(naming), ends.text());
                 self.line("application", now, &text, FlowFields::new(flow, ends, Some(*naming)))
             }
-            (Event::Ended(flow, naming), Format::Json) => {
-                self.line("flow", now, "", FlowFields::new(flow, Ends::of(event), *naming))
+            (Event::Ended(flow, naming), _) if self.style.lists_flows => {
+                let ends = Ends::of(event);
+                let text =
+                    (self.style.format == Format::Text).then(|| flow_text(flow, &ends, naming));
+                self.line(
+                    "flow",
+                    now,
+                    &text.unwrap_or_default(),
+                    FlowFields::new(flow, ends, *naming),
+                )
             }
-            (Event::Incident { incident, is_news: true }, _) if incident.severity >= self.shown => {
-                let Incident { severity, summary, outcome, .. } = &**incident;
-                let (severity, kind) = (severity.as_str(), incident.kind_name());
-                match self.format {
-                    Format::Eve => eve::write(&mut self.out, [&**incident]),
-                    _ => self.line(
-                        "incident",
-                        now,
-                        &format!("{severity} {kind}: {summary}; {outcome}"),
-                        json::line(incident),
-                    ),
-                }
+            (Event::Incident { incident, .. }, Some(_)) if self.style.format == Format::Eve => {
+                eve::write(&mut self.out, [&**incident])
+            }
+            (Event::Incident { incident, telling }, Some(news)) => {
+                let replaces = telling.replaces.iter().copied().map(id).collect();
+                let fields = IncidentFields { incident: json::line(incident), replaces };
+                self.line(news, now, &incident_text(incident), fields)
+            }
+            (Event::Withdrawn(outline), Some(news)) => {
+                let Outline { ref kind, src_ip, dst_ip, ref summary, .. } = **outline;
+                let id = id(outline.id);
+                let text = format!("{kind}: {summary} [{id}]");
+                self.line(news, now, &text, WithdrawalFields { id, kind, src_ip, dst_ip, summary })
             }
             _ => Ok(()),
         }
@@ -146,7 +221,7 @@ impl<W: Write> Lines<W> {
         text: &str,
         fields: impl Serialize,
     ) -> io::Result<()> {
-        match self.format {
+        match self.style.format {
             Format::Text => {
                 writeln!(self.out, "{:.0} {event:<11} {}", timestamp(now), printable(text))
             }
@@ -154,4 +229,25 @@ impl<W: Write> Lines<W> {
             Format::Eve => Ok(()),
         }
     }
+}
+
+fn sure(naming: &Naming<'_>) -> String {
+    format!("{}, {} sure", naming.application, percent(naming.confidence.into()))
+}
+
+fn flow_text(flow: &Flow, ends: &Ends, naming: &Option<Naming<'_>>) -> String {
+    let size = [flow.outbound, flow.inbound]
+        .iter()
+        .filter_map(|side| side.any_bytes())
+        .map(|it| it as f64)
+        .sum();
+    let application = naming.as_ref().map(|naming| format!(", {}", sure(naming)));
+    format!("{}, {}{}", ends.text(), bytes(size), application.unwrap_or_default())
+}
+
+fn incident_text(incident: &Incident) -> String {
+    let Incident { severity, summary, outcome, reasons, .. } = incident;
+    let why = reasons.first().map(|reason| format!(". Why: {}", reason.text)).unwrap_or_default();
+    let (severity, kind) = (severity.as_str(), incident.kind_name());
+    format!("{severity} {kind}: {summary}; {outcome}{why} [{}]", id(incident.id))
 }

@@ -2,11 +2,13 @@
 
 use std::io::{self, Write};
 use std::sync::mpsc::Receiver;
+use std::time::Duration;
 
 use flowsift_detect::words::{duration, number};
 use flowsift_engine::Error;
-use flowsift_engine::monitor::{Event, Monitor};
+use flowsift_engine::monitor::{Event, Monitor, Telling};
 use flowsift_flow::Nanos;
+use flowsift_live::Spool;
 use flowsift_report::live::{Ends, Lines};
 use serde::Serialize;
 use tokio::sync::mpsc::UnboundedSender;
@@ -14,8 +16,11 @@ use tokio::sync::mpsc::UnboundedSender;
 use crate::delivery::Delivery;
 use crate::network::Order;
 use crate::policy::{Deed, Enforcer, Measure, Outcome};
-use crate::spool::Spool;
+
 use crate::{Notice, Recording, Totals};
+
+/// With this many bytes waiting for their reader, further lines are dropped.
+const MOST_WAITING: usize = 64 << 20;
 
 pub struct Analysis<'a, 'm> {
     pub monitor: &'a mut Monitor<'m>,
@@ -45,9 +50,10 @@ impl Analysis<'_, '_> {
         let events = self.monitor.flush()?;
         self.record(&Delivery::default(), &events);
         self.publish(&events, time, false);
-        match self.lines.take().map_or(Ok(0), |lines| lines.out.finish()) {
-            Ok(lines) => self.totals.unwritten = lines,
-            Err(error) => self.give_up_lines(&error),
+        if let Some(Lines { out, .. }) = &self.lines {
+            out.wait(Duration::MAX);
+            self.totals.unwritten += out.unwritten().lines().count() as u64;
+            out.fault().inspect(|error| self.give_up_lines(error));
         }
         Ok(Totals { evicted: self.monitor.evicted(), ..self.totals })
     }
@@ -72,8 +78,9 @@ impl Analysis<'_, '_> {
         let count =
             |is_meant: fn(&&Event<'_>) -> bool| events.iter().filter(is_meant).count() as u64;
         self.totals.flows += count(|event| matches!(event, Event::Ended(..)));
-        self.totals.incidents +=
-            count(|event| matches!(event, Event::Incident { is_news: true, .. }));
+        self.totals.incidents += count(|event| {
+            matches!(event, Event::Incident { telling: Telling { before: None, .. }, .. })
+        });
         let applied = deeds.iter().flatten().filter(|deed| deed.outcome == Outcome::Applied);
         self.totals.actions += applied.count() as u64;
 
@@ -82,7 +89,10 @@ impl Analysis<'_, '_> {
             lines.event(event, now)?;
             deeds.iter().try_for_each(|deed| write_deed(lines, event, deed, now))
         });
-        if let Err(error) = written.and_then(|()| lines.out.flush()) {
+        if lines.out.waiting() >= MOST_WAITING {
+            self.totals.unwritten += lines.out.discard();
+        }
+        if let Some(error) = written.and_then(|()| lines.out.flush()).err().or(lines.out.fault()) {
             self.give_up_lines(&error);
         }
     }

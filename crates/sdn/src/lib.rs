@@ -15,13 +15,14 @@ pub mod openflow;
 mod policy;
 mod recording;
 mod server;
-mod spool;
+
 mod tls;
 
 use std::io::{self, Write};
 use std::net::{SocketAddr, TcpListener};
 
 use flowsift_engine::monitor::Monitor;
+use flowsift_live::Spool;
 use flowsift_report::live::Lines;
 use tokio_rustls::TlsAcceptor;
 
@@ -31,7 +32,7 @@ pub use notice::{Cause, Notice, Totals};
 use policy::Enforcer;
 pub use policy::{Policy, PolicyError};
 pub use recording::Recording;
-use spool::Spool;
+
 pub use tls::{Tls, TlsError};
 
 /// Each has up to a megabyte. The analysis may be this many behind before traffic goes uncounted.
@@ -91,7 +92,7 @@ impl Controller {
         let Settings { most_entries, new_flows, is_dry_run, ref policy, .. } = settings;
         let limits = if is_dry_run { Vec::new() } else { policy.limits().to_vec() };
         let of_network = network::Settings { first_packets, most_entries, new_flows, limits };
-        let lines = Lines { out: Spool::new(lines.out)?, format: lines.format, shown: lines.shown };
+        let lines = Lines { out: Spool::new(lines.out)?, style: lines.style };
         let (deliver, deliveries) = std::sync::mpsc::sync_channel(WAITING_DELIVERIES);
         let (orders, ordered) = tokio::sync::mpsc::unbounded_channel();
         let server = std::thread::Builder::new()

@@ -103,7 +103,7 @@ async fn accept_and_tick(
     tls: Option<TlsAcceptor>,
     mut orders: mpsc::UnboundedReceiver<Order>,
 ) -> io::Result<()> {
-    let mut stop = std::pin::pin!(stop_signal()?);
+    let mut stop = std::pin::pin!(flowsift_live::stop_signal()?);
     let mut ticks = interval(TICK);
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     let mut connections = JoinSet::new();
@@ -144,25 +144,6 @@ async fn accept_and_tick(
             return Ok(());
         }
     }
-}
-
-/// The handlers are in place once this returns.
-#[cfg(unix)]
-fn stop_signal() -> io::Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let (mut interrupt, mut terminate) =
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    })
-}
-
-#[cfg(not(unix))]
-fn stop_signal() -> io::Result<impl Future<Output = ()>> {
-    Ok(async { drop(tokio::signal::ctrl_c().await) })
 }
 
 fn turn_away(shared: &Shared, peer: SocketAddr, cause: Cause) {

@@ -71,7 +71,7 @@ fn on_host(
         deviations,
         amount,
     );
-    if host.windows.is_habit() && !is_about_odd_hosts {
+    if context.is_habit(client, &host.windows) && !is_about_odd_hosts {
         finding.doubt(habit_doubt(host.windows.count()));
     }
     if let Some(doubt) = swarm_doubt(swarm_size(channels)) {
@@ -91,7 +91,7 @@ fn on_channel(entry: Entry<'_>, surroundings: &Surroundings<'_>) -> Option<Findi
     finding.subject = None;
     let who = format!("{} used {} unlike any other service", triple.client, finding.server());
     describe(&mut finding, &who, window, deviations, amount);
-    if channel.windows.is_habit() {
+    if surroundings.context.is_habit(triple.client, &channel.windows) {
         finding.doubt(habit_doubt(channel.windows.count()));
     }
     let clients = surroundings.context.audience(triple);

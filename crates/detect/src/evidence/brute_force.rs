@@ -203,7 +203,7 @@ pub fn judge(
     }
     if manner == Manner::Rapid
         && direction == Direction::Internal
-        && entry.1.windows.is_habit()
+        && surroundings.context.is_habit(triple.client, &entry.1.windows)
         && run.span.seconds() > 3.0 * 3600.0
     {
         finding.doubt(super::habit_doubt(entry.1.windows.count()));

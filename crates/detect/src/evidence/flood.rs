@@ -2,6 +2,7 @@
 
 use flowsift_flow::protocol::{TCP, is_icmp};
 
+use crate::context::Context;
 use crate::endpoint::{Address, Service};
 use crate::filter::{Members, Scope};
 use crate::finding::{Finding, Subject, clue, strength};
@@ -87,7 +88,7 @@ pub fn of_packets(victim: Address, burst: &Burst, seen: &Seen) -> Finding {
 }
 
 /// Near-identical requests, faster than guessing usually runs.
-pub fn of_requests(entry: Entry<'_>, run: &Run) -> Option<Finding> {
+pub fn of_requests(entry: Entry<'_>, run: &Run, context: &Context<'_>) -> Option<Finding> {
     let requests = run.members() as f64;
     let rate = requests / run.span.seconds().max(1.0);
     if rate < REQUESTS_PER_SECOND
@@ -114,7 +115,7 @@ pub fn of_requests(entry: Entry<'_>, run: &Run) -> Option<Finding> {
         strength(requests, REQUESTS),
         clue("requests_per_second", rate, [0.0, REQUESTS_PER_SECOND], text),
     );
-    if entry.1.windows.is_habit() {
+    if context.is_habit(entry.0.client, &entry.1.windows) {
         finding.doubt(super::habit_doubt(entry.1.windows.count()));
     }
     Some(finding)

@@ -2,12 +2,16 @@
 
 use std::collections::BTreeMap;
 
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+
 use super::Surroundings;
 use crate::Kind;
 use crate::context::Direction;
 use crate::endpoint::Address;
 use crate::finding::{Finding, clue};
 use crate::state::channel::Entry;
+use crate::state::distinct::Distinct;
 use crate::state::shard::is_same_client;
 use crate::words::{counted, list};
 
@@ -20,11 +24,41 @@ pub fn is_noise(finding: &Finding, surroundings: &Surroundings<'_>) -> bool {
     finding.has_failed && surroundings.context.direction(&finding.example.0) == Direction::Inbound
 }
 
+/// The failed attempts of outsiders on one server.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Probes {
+    pub sources: u64,
+    pub services: Distinct<8>,
+    outline: Finding,
+}
+
+impl Probes {
+    pub fn of(failed: &[Entry<'_>]) -> Option<Self> {
+        Some(Self {
+            sources: failed.chunk_by(is_same_client).count() as u64,
+            services: failed.iter().map(|(triple, _)| triple.service.fingerprint()).collect(),
+            outline: Finding::covering(Kind::Scan, failed)?,
+        })
+    }
+
+    /// To those of other outsiders.
+    pub fn add_to(&self, server: Address, all: &mut HashMap<Address, Self>) {
+        let join = |known: &mut Self| {
+            known.sources = known.sources.saturating_add(self.sources);
+            known.services.merge(&self.services);
+            let mut both = [&known.outline, &self.outline];
+            both.sort_by_key(|outline| outline.scope.span.start);
+            let flows = both[0].flows.saturating_add(both[1].flows);
+            known.outline = Finding::joining(Kind::Scan, &both, flows);
+        };
+        all.entry(server).and_modify(join).or_insert_with(|| self.clone());
+    }
+}
+
 /// One finding for all the failed attempts on an exposed server.
-pub fn probes(victim: Address, failed: &[Entry<'_>]) -> Option<Finding> {
-    let mut finding = Finding::covering(Kind::Scan, failed)?;
+pub fn probes(victim: Address, probes: &Probes) -> Finding {
+    let (mut finding, sources) = (probes.outline.clone(), probes.sources);
     let (span, flows) = (finding.scope.span, finding.flows);
-    let sources = failed.chunk_by(is_same_client).count() as u64;
     finding.has_failed = true;
     finding.summary =
         format!("{} probed {victim} in {}", counted(sources, "outside host"), span.words());
@@ -35,7 +69,7 @@ pub fn probes(victim: Address, failed: &[Entry<'_>]) -> Option<Finding> {
         counted(flows, "attempt")
     );
     finding.support(SCATTERED_PROBES, clue("sources", sources as f64, [0.0, 20.0], text));
-    Some(finding)
+    finding
 }
 
 /// Groups noise by victim: guessing in one finding, and all other probing in another.

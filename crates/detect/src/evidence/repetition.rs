@@ -18,7 +18,7 @@ pub fn find(channels: &[Entry<'_>], surroundings: &Surroundings<'_>) -> Vec<Find
     let siblings = beacon::Siblings::new(channels, beacons, surroundings);
     let judged = runs.iter().filter_map(|&(entry, ref runs)| {
         let guessing = runs.guessing.as_ref().and_then(|run| {
-            flood::of_requests(entry, run)
+            flood::of_requests(entry, run, &surroundings.context)
                 .or_else(|| brute_force::judge(entry, run, runs.breakthrough, surroundings))
         });
         let holding = runs.holding.as_ref().map(|run| flood::of_held_connections(entry, run));

@@ -45,7 +45,7 @@ pub use description::{Component, Description, Factorisation, FeatureDescription,
 pub use error::ModelError;
 use features::Encoder;
 pub use features::{Needs, Past, Tracker, WindowValues, Windows};
-pub use file::{FileError, is_model};
+pub use file::is_model;
 pub use giveaway::{Giveaway, giveaways};
 use methods::{Learner, networks};
 pub use methods::{METHODS, Method};

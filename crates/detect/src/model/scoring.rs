@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use flowsift_learn::{Error, Matrix, likeliest};
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::applications::{LEAST_CONFIDENCE, doubt};
 use super::features::Bound;
@@ -14,7 +15,7 @@ const CELLS_PER_CHUNK: usize = 1 << 20;
 /// For a classifier without a threshold, the chance of an attack that stands for certainty.
 const CERTAIN: f32 = 0.99;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Judgement {
     /// An index for [`Classes::name`](super::Classes::name).
     pub class: u32,
@@ -26,7 +27,7 @@ pub struct Judgement {
 }
 
 /// What a score is made of. A part that the model lacks is NaN.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Parts {
     /// The classifier's chance that the row is not benign.
     pub attack: f32,

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use flowsift_flow::Nanos;
 use flowsift_flow::protocol::TCP;
 use serde::{Deserialize, Serialize};
 
@@ -73,6 +74,14 @@ impl Channel {
         self.windows.add(contact);
         self.history.add(contact);
         Transfers::add(&mut self.transfers, contact);
+    }
+
+    /// Forgets what ended before `time`, and tells whether anything is left.
+    pub fn keeps_since(&mut self, time: Nanos) -> bool {
+        self.windows.forget_before(time);
+        self.history.forget_before(time);
+        self.transfers.iter_mut().for_each(|transfers| transfers.forget_before(time));
+        self.span.end >= time
     }
 
     /// Whether the client knows the server by name. Where the source cannot tell, web servers

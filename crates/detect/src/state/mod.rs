@@ -8,4 +8,5 @@ pub mod runs;
 pub mod shard;
 pub mod target;
 pub mod transfers;
+mod undo;
 pub mod window;

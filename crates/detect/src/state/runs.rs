@@ -4,6 +4,7 @@
 //! a kind of run is added to that run's totals, so a burst of guessing or an hour of beaconing
 //! is still known after a day of ordinary use.
 
+use flowsift_flow::Nanos;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
@@ -86,6 +87,12 @@ pub struct Runs {
     pub breakthrough: Option<Session>,
 }
 
+impl Runs {
+    fn is_empty(&self) -> bool {
+        self.beacon.is_none() && self.guessing.is_none() && self.holding.is_none()
+    }
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct History {
     recent: SmallVec<[Session; 1]>,
@@ -115,6 +122,21 @@ impl History {
             self.judged = (KEPT / 2) as u8;
         }
         self.recent.push(Session::new(contact));
+    }
+
+    pub fn forget_before(&mut self, time: Nanos) {
+        let stale = self.recent.iter().take_while(|session| session.span.end < time).count();
+        self.recent.drain(..stale);
+        self.judged = self.judged.saturating_sub(stale as u8);
+        let Some(Runs { beacon, guessing, holding, breakthrough }) = self.runs.as_deref_mut()
+        else {
+            return;
+        };
+        for run in [&mut *beacon, guessing, holding] {
+            run.take_if(|run| run.span.end < time);
+        }
+        breakthrough.take_if(|_| guessing.is_none());
+        self.runs.take_if(|runs| runs.is_empty());
     }
 
     pub fn len(&self) -> usize {
@@ -149,7 +171,7 @@ impl History {
             runs.breakthrough =
                 runs.breakthrough.or_else(|| brute_force::breakthrough(service, guessing, fresh));
         }
-        (runs.beacon.is_some() || runs.guessing.is_some() || runs.holding.is_some()).then_some(runs)
+        (!runs.is_empty()).then_some(runs)
     }
 
     fn in_order(&self) -> SmallVec<[Session; KEPT]> {

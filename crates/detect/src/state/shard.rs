@@ -1,5 +1,6 @@
 //! The state of a fixed share of the hosts.
 
+use flowsift_flow::Nanos;
 use foldhash::fast::RandomState;
 use foldhash::{HashSet, HashSetExt};
 use indexmap::IndexMap;
@@ -9,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::channel::{Channel, Entry};
 use super::host::Host;
 use super::target::{Burst, Target};
+use super::undo::Undo;
 use crate::contact::Contact;
 use crate::endpoint::{Address, Triple};
 use crate::evidence::scan::{self, Scan};
@@ -32,10 +34,25 @@ pub struct Shard {
     /// How much of the detector's capacity is used here.
     pub weight: usize,
     pub forgotten: u64,
+    #[serde(skip)]
+    supposing: Option<Supposing>,
+}
+
+/// The shard as it was before it took flows that are not over.
+#[derive(Clone, Debug)]
+struct Supposing {
+    hosts: Undo<Host>,
+    channels: Undo<Channel>,
+    targets: Undo<Target>,
+    weight: usize,
 }
 
 impl Shard {
     pub fn add_as_client(&mut self, contact: &Contact<'_>, flow_number: u64) {
+        if let Some(before) = &mut self.supposing {
+            before.hosts.note(&self.hosts, &contact.triple.client);
+            before.channels.note(&self.channels, &contact.triple);
+        }
         let weight = &mut self.weight;
         let host = self.hosts.entry(contact.triple.client).or_insert_with(|| {
             *weight += 1;
@@ -53,11 +70,31 @@ impl Shard {
 
     pub fn add_as_victim(&mut self, contact: &Contact<'_>, flow_number: u64) {
         if let Some(burst) = Burst::new(contact) {
+            if let Some(before) = &mut self.supposing {
+                before.targets.note(&self.targets, &Burst::victim(contact));
+            }
             let target = self.targets.entry(Burst::victim(contact)).or_default();
             self.weight = self.weight.saturating_sub(target.weight());
             target.add(burst, flow_number);
             self.weight += target.weight();
         }
+    }
+
+    pub fn begin_supposing(&mut self) {
+        self.supposing.get_or_insert_with(|| Supposing {
+            hosts: Undo::begin(&self.hosts),
+            channels: Undo::begin(&self.channels),
+            targets: Undo::begin(&self.targets),
+            weight: self.weight,
+        });
+    }
+
+    pub fn take_back(&mut self) {
+        let Some(before) = self.supposing.take() else { return };
+        before.hosts.restore(&mut self.hosts);
+        before.channels.restore(&mut self.channels);
+        before.targets.restore(&mut self.targets);
+        self.weight = before.weight;
     }
 
     pub fn priorities(&self) -> impl Iterator<Item = Priority> {
@@ -79,6 +116,19 @@ impl Shard {
 
         self.channels.retain(|_, channel| is_kept(channel));
         self.targets.retain(|_, target| (target.worth(), target.last_used) > cutoff);
+        self.drop_idle_hosts();
+    }
+
+    pub fn forget_before(&mut self, time: Nanos) {
+        self.past_scans.retain(|scan| scan.end() >= time);
+        self.channels.retain(|_, channel| channel.keeps_since(time));
+        self.targets.retain(|_, target| target.keeps_since(time));
+        self.hosts.values_mut().for_each(|host| host.windows.forget_before(time));
+        self.drop_idle_hosts();
+    }
+
+    /// And weighs what is left.
+    fn drop_idle_hosts(&mut self) {
         let mut clients = HashSet::with_capacity(self.channels.len());
         clients.extend(self.channels.keys().map(|triple| triple.client));
         self.hosts.retain(|address, _| clients.contains(address));

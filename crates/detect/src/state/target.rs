@@ -245,6 +245,13 @@ impl Target {
         self.open.push((burst.span.end, burst));
     }
 
+    /// Forgets what ended before `time`, and tells whether anything is left.
+    pub fn keeps_since(&mut self, time: Nanos) -> bool {
+        self.open.retain(|(_, burst)| burst.span.end >= time);
+        self.floods.retain(|flood| flood.span.end >= time);
+        self.weight() > 0
+    }
+
     /// The floods so far, the open bursts included.
     pub fn floods(&self) -> Vec<Burst> {
         let mut floods = self.floods.clone();

@@ -153,6 +153,16 @@ impl Transfers {
         }
     }
 
+    pub fn forget_before(&mut self, time: Nanos) {
+        self.domains.retain(|domain| domain.tally.span.end >= time);
+        for daily in [&mut self.upload, &mut self.odd_pings, &mut self.even_pings] {
+            daily.take_if(|daily| daily.current.span.end < time);
+            if let Some(daily) = daily.as_mut().filter(|daily| daily.largest.span.end < time) {
+                daily.largest = daily.current;
+            }
+        }
+    }
+
     pub fn is_notable(&self) -> bool {
         self.upload.is_some_and(|upload| upload.largest.sent >= 1_000_000)
             || self.odd_pings.is_some()

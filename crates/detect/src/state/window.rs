@@ -4,9 +4,10 @@ use flowsift_flow::Nanos;
 use serde::{Deserialize, Serialize};
 
 use crate::contact::Contact;
-use crate::span::{MINUTE, Span};
+use crate::span::{DAY, MINUTE, Span};
 
 const LENGTH: Nanos = 5 * MINUTE;
+const WINDOWS_A_DAY: u32 = (DAY / LENGTH) as u32;
 /// In choosing the busiest window, this many bytes weigh as much as one flow.
 const BYTES_PER_FLOW: f64 = 100_000.0;
 
@@ -74,6 +75,15 @@ impl<Extra: Default> Windows<Extra> {
         &mut window.extra
     }
 
+    /// The mean is kept, and follows the last day's windows.
+    pub fn forget_before(&mut self, time: Nanos) {
+        self.busiest_closed.take_if(|busiest| busiest.span.end < time);
+        if self.closed > WINDOWS_A_DAY {
+            self.closed_load *= WINDOWS_A_DAY as f32 / self.closed as f32;
+            self.closed = WINDOWS_A_DAY;
+        }
+    }
+
     pub fn busiest(&self) -> &Window<Extra> {
         self.busiest_closed
             .as_deref()
@@ -86,7 +96,7 @@ impl<Extra: Default> Windows<Extra> {
     }
 
     /// Whether the busiest window is much like the others, over half an hour or more.
-    pub fn is_habit(&self) -> bool {
+    pub fn is_even(&self) -> bool {
         let mean = (f64::from(self.closed_load) + self.current.load()) / f64::from(self.count());
         self.count() >= 6 && self.busiest().load() < 2.5 * mean
     }

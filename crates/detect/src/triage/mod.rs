@@ -4,6 +4,7 @@ mod overlap;
 pub mod ranking;
 mod survey;
 
+use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
 use rayon::prelude::*;
@@ -18,39 +19,63 @@ use crate::population::Profile;
 use crate::span::Span;
 use crate::state::channel::Entry;
 use crate::state::shard::Shard;
-use crate::{Assessment, Kind, Policy, Seen};
-use survey::{View, is_visitor, survey};
+use crate::suspicion::Suspicions;
+use crate::{Assessment, Digest, Kind, Policy, Seen};
+use survey::{Survey, View, is_visitor, survey};
 
 /// Weaker evidence is not reported at all, however unusual.
 const WEAKEST_EVIDENCE: f64 = 0.25;
-pub fn assess(shards: &[Shard], policy: &Policy, seen: Seen) -> Assessment {
+
+/// `others` is `None` for a detector that has all the hosts, and needs no digest.
+pub fn assess(
+    shards: &[Shard],
+    policy: &Policy,
+    suspicions: &Suspicions,
+    own_seen: Seen,
+    others: Option<&[&Digest]>,
+) -> (Assessment, Option<Digest>) {
+    let (is_shared, others) = (others.is_some(), others.unwrap_or_default());
+    let seen = others.iter().fold(own_seen, |seen, digest| seen.joined(digest.seen));
     let views: Vec<View<'_>> = shards.par_iter().map(View::new).collect();
-    let (surroundings, clients) = survey(&views, policy);
+    let Survey { surroundings, clients, samples } = survey(&views, policy, suspicions, others);
+    let context = &surroundings.context;
 
     let mut findings: Vec<Finding> =
         views.par_iter().flat_map_iter(|view| known_kinds(view, &surroundings, &seen)).collect();
-    let mut exposed: Vec<_> = surroundings.context.exposed.iter().collect();
+    let own_findings = is_shared.then(|| findings.clone());
+    findings.extend(others.iter().flat_map(|digest| digest.findings.iter().cloned()));
+    let mut exposed: Vec<_> = context.exposed.iter().collect();
     exposed.sort_unstable_by_key(|(victim, _)| **victim);
-    findings
-        .extend(exposed.into_iter().filter_map(|(victim, failed)| noise::probes(*victim, failed)));
+    findings.extend(exposed.into_iter().map(|(victim, probes)| noise::probes(*victim, probes)));
     let known = Known::from(&findings);
     let mut findings = overlap::resolve(findings, &surroundings);
+
     let logins = views.par_iter().flat_map_iter(|view| {
         view.channels.iter().copied().filter(|&entry| known.is_login(entry, &surroundings))
     });
-    findings.extend(lateral::of_chains(logins.collect()));
+    let mut logins: Vec<Entry<'_>> = logins.collect();
+    let digest = own_findings.map(|mut findings| {
+        findings.sort_by(|one, other| other.score().total_cmp(&one.score()));
+        logins.sort_by_key(|(_, channel)| Reverse(channel.span.end));
+        let logins = logins.iter().map(|&(triple, channel)| (*triple, channel.clone())).collect();
+        Digest { seen: own_seen, sightings: context.sightings(), samples, findings, logins }
+    });
+    let logins_elsewhere = others.iter().flat_map(|digest| &digest.logins);
+    logins.extend(logins_elsewhere.map(|(triple, channel)| (triple, channel)));
+    findings.extend(lateral::of_chains(logins));
     findings.par_extend(
         views.par_iter().flat_map_iter(|view| in_the_light_of(&known, view, &surroundings)),
     );
 
     let before = findings.len();
     findings.retain(|finding| !policy.allowed.allows(finding));
-    Assessment {
+    let assessment = Assessment {
         allowed: before - findings.len(),
         incidents: ranking::incidents(findings, &surroundings),
         seen: Seen { clients, ..seen },
         has_population: surroundings.hosts.is_large_enough(),
-    }
+    };
+    (assessment, digest)
 }
 
 fn is_reportable(finding: &Finding) -> bool {

@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use flowsift_detect::model::{Data, FileError, Model, Recipe};
+use flowsift_detect::FileError;
+use flowsift_detect::model::{Data, Model, Recipe};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 use sha2::{Digest, Sha256};
@@ -99,7 +100,7 @@ fn any_changed_or_missing_byte_is_noticed() {
         assert!(Model::read(&changed[..]).is_err(), "byte {at}");
         assert!(Model::read(&whole[..at]).is_err(), "{at} bytes");
     }
-    assert!(matches!(Model::read(&[&whole[..], b"\n"].concat()[..]), Err(FileError::Damaged(_))));
+    assert!(matches!(Model::read(&[&whole[..], b"\n"].concat()[..]), Err(FileError::Damaged(..))));
 }
 
 /// As if on purpose: the checksum is right.

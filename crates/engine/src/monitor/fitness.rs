@@ -1,7 +1,9 @@
-//! Whether counters and first packets give a model all that it needs.
+//! Whether a live source gives a model all that it needs.
 
 use flowsift_detect::model::Model;
 use flowsift_detect::words::list;
+use flowsift_flow::Flow;
+use flowsift_ingest::flow_features;
 
 /// More would send much of the traffic through the controller.
 const MOST_PACKETS: u32 = 100;
@@ -23,7 +25,7 @@ const COUNTED_COLUMNS: [&str; 11] = [
 #[derive(Debug, thiserror::Error)]
 pub enum Unfit {
     #[error(
-        "the model reads a table's own columns, and a switch gives flows; train it with --features flows"
+        "the model reads a table's own columns, and live traffic comes as flows; train it with --features flows"
     )]
     OfColumns,
     #[error(
@@ -42,15 +44,32 @@ pub enum Unfit {
         on flow logs with --set samples=seconds"
     )]
     TooLate,
+    #[error(
+        "the model needs packet statistics, which this source lacks; train it on logs or exports of this kind"
+    )]
+    NoStatistics,
 }
 
-pub fn check(model: &Model) -> Result<(), Unfit> {
+/// `example` is a flow of the source, if any has come.
+pub fn check_live(model: &Model, example: Option<&Flow>) -> Result<(), Unfit> {
+    let is_lacking = |flow| flow_features(&[flow], &model.columns()).is_err();
+    if !model.reading().is_of_flows {
+        Err(Unfit::OfColumns)
+    } else if !model.classes().has_benign && model.samples().is_none() {
+        Err(Unfit::TooLate)
+    } else if example.is_some_and(is_lacking) {
+        Err(Unfit::NoStatistics)
+    } else {
+        Ok(())
+    }
+}
+
+pub fn check_for_switch(model: &Model) -> Result<(), Unfit> {
+    check_live(model, None)?;
     let mut lacking = model.columns();
     lacking.retain(|(name, _)| !COUNTED_COLUMNS.contains(&&**name));
     let names = lacking.iter().take(3).map(|(name, _)| format!("'{name}'"));
     match model.needs().packets {
-        _ if !model.reading().is_of_flows => Err(Unfit::OfColumns),
-        _ if !model.classes().has_benign && model.samples().is_none() => Err(Unfit::TooLate),
         _ if !lacking.is_empty() => Err(Unfit::EveryPacket(list(names, lacking.len() as u64))),
         packets if packets > MOST_PACKETS => Err(Unfit::ManyPackets(packets)),
         _ => Ok(()),

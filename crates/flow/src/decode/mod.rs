@@ -159,6 +159,11 @@ impl Decoder {
         &self.counts
     }
 
+    /// That of the latest frame, unless time was let pass.
+    pub fn time(&self) -> Nanos {
+        self.clock.high_water
+    }
+
     pub fn timeline(&self) -> Timeline {
         self.clock.timeline
     }

@@ -57,7 +57,7 @@ pub struct Conversation {
     pub deadline: Steady,
     /// When the table will next look at the deadline.
     pub timer: Tick,
-    last_clock: Steady,
+    pub last_clock: Steady,
     packets: u32,
     start: Nanos,
     end: Nanos,

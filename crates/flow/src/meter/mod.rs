@@ -86,6 +86,17 @@ impl Meter {
         copies.collect()
     }
 
+    /// Open flows keep what they have listed so far.
+    pub fn change(&mut self, settings: MeterSettings) -> Result<(), SettingsError> {
+        settings.validate()?;
+        self.tables.iter_mut().for_each(|table| table.settings = settings);
+        Ok(())
+    }
+
+    pub fn open_count(&self) -> usize {
+        self.tables.iter().map(FlowTable::len).sum()
+    }
+
     /// Ends every open flow.
     pub fn flush(&mut self) -> Harvest {
         Harvest {

@@ -2,9 +2,11 @@
 
 use rayon::prelude::*;
 
-use super::{Ended, Harvest};
+use super::{Ended, Harvest, Meter};
 use crate::batch::{Answer, Names};
-use crate::{Flow, NameCache};
+use crate::{Flow, NameCache, Nanos};
+
+const COPIES_AT_ONCE: usize = 4096;
 
 /// Flows come out in the order in which their end became certain. That is the order of their
 /// end times, give or take the idle timeout.
@@ -29,17 +31,36 @@ impl Sequencer {
         // Answers and flows meet the cache in clock order, wherever the batch was cut.
         let mut answers = answers.iter().peekable();
         let mut flows = Vec::with_capacity(order.len());
-        for Ended { due, opened, mut flow, .. } in in_order {
-            while let Some(answer) = answers.next_if(|answer| answer.clock < due) {
+        for ended in in_order {
+            while let Some(answer) = answers.next_if(|answer| answer.clock < ended.due) {
                 self.learn(answer, &names);
             }
-            if flow.server_name.is_none() {
-                flow.server_name = self.names.lookup(flow.src_ip, flow.dst_ip, opened);
-            }
-            flows.push(flow);
+            flows.push(self.named(ended));
         }
         answers.for_each(|answer| self.learn(answer, &names));
         flows
+    }
+
+    /// Gives `take` what a flush would, of the flows that had begun by a time, and leaves them open.
+    pub fn preview(&self, meter: &Meter, begun_by: Nanos, take: &mut dyn FnMut(&[Flow])) {
+        let open = meter.tables.par_iter().flat_map_iter(|table| {
+            let begun = table.conversations().filter(|open| open.glance().start <= begun_by);
+            begun.map(|open| (open.last_clock, open))
+        });
+        let mut open: Vec<_> = open.collect();
+        open.par_sort_by_key(|(last_packet, _)| *last_packet);
+        for some in open.chunks(COPIES_AT_ONCE) {
+            let copies = some.iter().map(|&(_, open)| self.named(open.clone().finish(0)));
+            take(&copies.collect::<Vec<_>>());
+        }
+    }
+
+    #[inline]
+    fn named(&self, Ended { opened, mut flow, .. }: Ended) -> Flow {
+        if flow.server_name.is_none() {
+            flow.server_name = self.names.lookup(flow.src_ip, flow.dst_ip, opened);
+        }
+        flow
     }
 
     fn learn(&mut self, answer: &Answer, names: &Names) {

@@ -19,7 +19,7 @@ const GROUP: usize = 32;
 const NO_SLOT: u32 = u32::MAX;
 
 pub struct FlowTable {
-    settings: MeterSettings,
+    pub settings: MeterSettings,
     /// Seeded afresh in each run, so that no capture can be made to collide. Nothing is ever
     /// done in hash order.
     hasher: RandomState,
@@ -113,6 +113,10 @@ impl FlowTable {
         }
         open.add_counted(counted, clock, &self.settings);
         self.set_timer(slot);
+    }
+
+    pub fn len(&self) -> usize {
+        self.index.len()
     }
 
     pub fn conversations(&self) -> impl Iterator<Item = &Conversation> {

@@ -13,6 +13,9 @@ use crate::protocol::UNKNOWN;
 use crate::{Flow, MeterSettings, Nanos, Ports, Recent, SECOND, SettingsError, Source};
 use pair::Pair;
 
+/// Exporters mostly send the two directions of a conversation within this time.
+const REPLY_SECONDS: u32 = 3;
+
 /// What an exporter says of one direction of a conversation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Record {
@@ -54,6 +57,8 @@ pub struct Pairer {
     /// than the idle timeout to report again.
     unfinished: Recent<FlowKey, (Nanos, Side)>,
     evicted: u64,
+    /// Those that have passed for a live source.
+    seconds: u32,
 }
 
 impl Pairer {
@@ -66,6 +71,7 @@ impl Pairer {
             places: HashMap::new(),
             unfinished: Recent::new(settings.max_flows as usize / 2),
             evicted: 0,
+            seconds: 0,
         })
     }
 
@@ -84,6 +90,7 @@ impl Pairer {
             },
             None => pair.follow(self.unfinished.remove(&key), &self.settings),
         }
+        pair.arrived = self.seconds;
         self.waiting.push_back(Some(pair));
 
         if self.waiting.len() > self.settings.max_flows as usize {
@@ -98,6 +105,28 @@ impl Pairer {
         while self.waiting.front().is_some_and(is_due) {
             self.depart(flows);
         }
+    }
+
+    /// For a live source, whose records may stop or bear wrong times: none waits longer than the
+    /// idle timeout by the wall clock.
+    pub fn pass_second(&mut self, flows: &mut Vec<Flow>) {
+        self.seconds = self.seconds.saturating_add(1);
+        let earliest = self.seconds.saturating_sub(self.settings.idle_timeout);
+        let is_due = |slot: &Option<Pair>| slot.as_ref().is_none_or(|pair| pair.arrived < earliest);
+        while self.waiting.front().is_some_and(is_due) {
+            self.depart(flows);
+        }
+    }
+
+    /// The flows that wait, as they stand, without those whose other half may be on its way.
+    pub fn preview(&self) -> impl Iterator<Item = Flow> {
+        let is_ripe =
+            |pair: &&Pair| !pair.is_one_way() || self.seconds - pair.arrived >= REPLY_SECONDS;
+        self.waiting.iter().flatten().filter(is_ripe).map(Pair::flow)
+    }
+
+    pub fn waiting_count(&self) -> usize {
+        self.places.len()
     }
 
     pub fn flush(&mut self, flows: &mut Vec<Flow>) {

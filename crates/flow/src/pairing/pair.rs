@@ -12,6 +12,8 @@ use crate::{Count, Flow, MeterSettings, Nanos, SECOND, Source, State, Volume};
 pub struct Pair {
     pub key: FlowKey,
     pub end: Nanos,
+    /// The pairer's second in which its last record came.
+    pub arrived: u32,
     start: Nanos,
     proto: Option<u8>,
     /// By the side of the key that sent them.
@@ -34,6 +36,7 @@ impl Pair {
         Self {
             key,
             end: record.end,
+            arrived: 0,
             start: record.start,
             proto: record.proto,
             legs,

@@ -14,13 +14,13 @@ fn message(set_id: u16, body: &[u8]) -> Vec<u8> {
 }
 
 /// Template 256 is for IPv4, and 257 for IPv6.
-fn templates() -> Vec<u8> {
+pub fn templates() -> Vec<u8> {
     let rest = [7, 2, 11, 2, 4, 1, 6, 1, 2, 8, 1, 8, 152, 8, 153, 8];
     let words = [&[256, 10, 8, 4, 12, 4][..], &rest, &[257, 10, 27, 16, 28, 16], &rest].concat();
     message(2, &words.into_iter().flat_map(u16::to_be_bytes).collect::<Vec<_>>())
 }
 
-fn data() -> Vec<Vec<u8>> {
+pub fn data() -> Vec<Vec<u8>> {
     let record = |Leg { addresses, ports, proto, flags, packets, bytes, times, .. }: Leg<'_>| {
         let addresses = addresses.map(|text| match text.parse().unwrap() {
             std::net::IpAddr::V4(address) => address.octets().to_vec(),

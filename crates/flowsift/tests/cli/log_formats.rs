@@ -27,7 +27,7 @@ pub fn assert_same(ours: Vec<String>, expected: Vec<String>) {
     assert_eq!(ours.len(), expected.len());
 }
 
-fn two_way_logs() -> [String; 5] {
+pub fn two_way_logs() -> [String; 5] {
     let rows = conn_rows(&METERED);
     let zeek_csv = separated(",", CONN_FIELDS, &rows);
     [

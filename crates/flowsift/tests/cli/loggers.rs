@@ -22,7 +22,7 @@ impl Metered<'_> {
         self.text(column).parse().unwrap()
     }
 
-    fn epoch(&self, column: &str) -> String {
+    pub fn epoch(&self, column: &str) -> String {
         self.time(column).strftime("%s.%6f").to_string()
     }
 

@@ -26,3 +26,5 @@ mod scanning;
 mod traffic_models;
 mod training;
 mod unusual_rows;
+#[cfg(unix)]
+mod watching;

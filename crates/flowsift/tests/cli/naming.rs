@@ -7,7 +7,7 @@ use crate::captures::{PLAIN, packets};
 use crate::loggers;
 use crate::program::{Folder, flows};
 
-const KNOWN: [(&str, Program); 3] =
+pub const KNOWN: [(&str, Program); 3] =
     [("call", Program::Call), ("chat", Program::Chat), ("video", Program::Video)];
 
 /// With a folder for each application under `old` and under `new`.

@@ -76,6 +76,31 @@ impl Capture {
         take: &mut impl FnMut(Frame<'_>),
     ) -> io::Result<Option<Nanos>> {
         loop {
+            let left = self.read_at_hand(until, budget, take)?;
+            if left.is_some() || !self.wait() {
+                return Ok(left);
+            }
+        }
+    }
+
+    /// Waits for more bytes, and tells whether there is anything left to read.
+    pub fn wait(&mut self) -> bool {
+        if self.ending.is_none() {
+            self.make_room();
+            self.refill();
+            return true;
+        }
+        false
+    }
+
+    /// As [`Self::read`], but gives `None` as soon as it would have to wait.
+    pub fn read_at_hand(
+        &mut self,
+        until: Nanos,
+        budget: &mut usize,
+        take: &mut impl FnMut(Frame<'_>),
+    ) -> io::Result<Option<Nanos>> {
+        loop {
             let bytes = &self.buffer[self.unread.clone()];
             let record = match &mut self.container {
                 Container::Pcap(pcap) => pcap.record(bytes),
@@ -100,10 +125,7 @@ impl Capture {
                     }
                 }
                 Record::Other { length } => self.unread.start += length,
-                Record::Incomplete if self.ending.is_none() => {
-                    self.make_room();
-                    self.refill();
-                }
+                Record::Incomplete if self.ending.is_none() => return Ok(None),
                 Record::Incomplete => return self.end(None).map(|()| None),
                 Record::Damaged(cause) => return self.end(Some(cause.into())).map(|()| None),
             }

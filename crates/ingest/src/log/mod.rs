@@ -62,6 +62,29 @@ struct Block {
 
 impl Log<'_> {
     pub fn read(self, sorter: &mut Sorter, intake: &mut Intake) -> Result<(), Problem> {
+        self.read_rows(None, intake, |entries| sorter.add(entries).map_err(Problem::Sorting))
+    }
+
+    /// For a part of a log that goes on, which no number of bad rows ends.
+    pub fn read_piece(
+        self,
+        lines_before: u64,
+        intake: &mut Intake,
+        mut take: impl FnMut(&Packed) + Send,
+    ) -> Result<(), Problem> {
+        self.read_rows(Some(lines_before), intake, |entries| {
+            take(entries);
+            Ok(())
+        })
+    }
+
+    fn read_rows(
+        self,
+        lines_before: Option<u64>,
+        intake: &mut Intake,
+        mut take: impl FnMut(&Packed) -> Result<(), Problem> + Send,
+    ) -> Result<(), Problem> {
+        let (is_whole, lines_before) = (lines_before.is_none(), lines_before.unwrap_or(0));
         let Self { name, reader, schema, origin, options, purpose } = self;
         let fields = mapping::choose(schema, &reader, options)?;
         let mapping = Mapping::new(schema, &reader, &fields, options)?;
@@ -72,6 +95,7 @@ impl Log<'_> {
         let parse = |rows: Rows<'_>| {
             let mut block = Block::default();
             rows.for_each(|line, cells| {
+                let line = line + lines_before;
                 let read = cells.map_err(Rejection::Bad).and_then(|cells| {
                     let row = Row { mapping: &mapping, cells, line };
                     (schema.read)(&row, &mut |entry| {
@@ -99,10 +123,10 @@ impl Log<'_> {
             intake.rows.merge(&block.counts);
             bad.merge(block.bad);
             odd_protocols.merge(block.odd_protocols);
-            bad.check_so_far(rows - bad.count())?;
-            sorter.add(&block.entries).map_err(Problem::Sorting)
+            is_whole.then(|| bad.check_so_far(rows - bad.count())).transpose()?;
+            take(&block.entries)
         })?;
-        bad.check(rows - bad.count())?;
+        is_whole.then(|| bad.check(rows - bad.count())).transpose()?;
         intake.rows.add(crate::Unused::Bad, bad.count());
         intake.warnings.extend(Warning::about_table(&name, &bad, &remarks));
         if let Some((line, value)) = odd_protocols.examples().first() {

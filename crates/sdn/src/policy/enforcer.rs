@@ -59,6 +59,7 @@ impl<'a> Enforcer<'a> {
             Event::Ended(..) if self.treated.is_empty() => Vec::new(),
             Event::Ended(flow, _) => self.for_flow(flow, None),
             Event::Incident { incident, .. } => self.for_incident(incident, now),
+            Event::Withdrawn(_) => Vec::new(),
         }
     }
 
@@ -176,7 +177,7 @@ mod tests {
             filter: String::new(),
             example: ExampleFlow { src_ip: host(1), dst_ip: host(9), proto: 6, ports: None },
         };
-        Event::Incident { incident: incident.into(), is_news: true }
+        Event::Incident { incident: incident.into(), telling: Default::default() }
     }
 
     fn policy() -> Policy {

@@ -69,6 +69,10 @@ impl Scan {
         self.strength
     }
 
+    pub fn end(&self) -> Nanos {
+        self.scope.span.end
+    }
+
     fn client(&self) -> Address {
         self.example.0.client
     }

@@ -45,7 +45,7 @@ impl Needs {
 }
 
 /// Takes flows in order of their ends. Its memory is bounded.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Tracker {
     windows: Option<Windows>,
     graph: Option<Graph>,

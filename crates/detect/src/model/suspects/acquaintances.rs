@@ -11,7 +11,7 @@ use crate::endpoint::{Triple, mix};
 const MOST_FINGERPRINTS: usize = 2_000_000;
 
 /// What is new about a channel, the most telling first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Newness {
     /// The client is a local host that had not been seen.
     Host,

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
-use super::Suspects;
+use super::Hearing;
 use super::acquaintances::Newness;
 use super::member::{Member, outline};
 use crate::endpoint::{Address, Triple};
@@ -15,7 +15,7 @@ const CROWD: usize = 10;
 /// A channel with less than this share of the first one's weight goes into another incident.
 const LEAST_SHARE: f64 = 0.1;
 
-impl<T> Suspects<'_, T> {
+impl<T> Hearing<'_, T> {
     /// Each with its class, and its weightiest member first.
     pub(super) fn groups(&self, known: &[Incident]) -> Vec<(u32, Vec<Member<'_, T>>)> {
         let stranger = self.model.classes.stranger_index();
@@ -24,10 +24,11 @@ impl<T> Suspects<'_, T> {
             explained.entry(incident.src_ip.or(incident.dst_ip)).or_default().push(incident);
         }
         let mut new_services = HashMap::<_, usize>::default();
-        self.new_in(Newness::Service)
+        self.suspects
+            .new_in(Newness::Service)
             .for_each(|triple| *new_services.entry(triple.client).or_default() += 1);
         let mut members = Vec::new();
-        for (triple, channel) in &self.channels {
+        for (triple, channel) in &self.suspects.channels {
             let alarms = channel
                 .by_class
                 .iter()

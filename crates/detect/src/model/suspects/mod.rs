@@ -6,10 +6,11 @@ mod member;
 mod rows;
 mod weighing;
 
-use flowsift_flow::Flow;
-use foldhash::HashMap;
+use flowsift_flow::{Flow, Nanos};
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
+use indexmap::map::serde_seq;
+use serde::{Deserialize, Serialize};
 
 use super::{Judgement, Model};
 use crate::Policy;
@@ -26,16 +27,39 @@ const MOST_CLIENTS: usize = 1_000_000;
 
 /// The channels on which a model raised alarms, or which are new to it. Each keeps a `T` for its
 /// most suspicious flow, from which that flow can be explained later.
-pub struct Suspects<'a, T> {
-    model: &'a Model,
-    policy: &'a Policy,
+#[derive(Serialize, Deserialize)]
+#[serde(bound(serialize = "T: Serialize", deserialize = "T: Deserialize<'de>"))]
+pub struct Suspects<T> {
+    #[serde(with = "serde_seq")]
     channels: IndexMap<Triple, Channel<T>, RandomState>,
-    /// Each client's flows, suspicious or not.
-    clients: HashMap<Address, u64>,
+    #[serde(with = "serde_seq")]
+    clients: IndexMap<Address, Client, RandomState>,
     alarms: u64,
-    forgotten: u64,
+    pub forgotten: u64,
 }
 
+impl<T> Default for Suspects<T> {
+    fn default() -> Self {
+        let (channels, clients) = Default::default();
+        Self { channels, clients, alarms: 0, forgotten: 0 }
+    }
+}
+
+/// A client's flows, suspicious or not.
+#[derive(Serialize, Deserialize)]
+struct Client {
+    flows: u64,
+    since: Nanos,
+}
+
+/// The suspects, with what they are weighed by.
+struct Hearing<'a, T> {
+    model: &'a Model,
+    policy: &'a Policy,
+    suspects: &'a Suspects<T>,
+}
+
+#[derive(Serialize, Deserialize)]
 pub struct Channel<T> {
     /// Since the first that was suspicious or new.
     flows: u64,
@@ -47,6 +71,7 @@ pub struct Channel<T> {
 }
 
 /// Those of one class on one channel.
+#[derive(Serialize, Deserialize)]
 pub struct Alarms<T> {
     flows: u64,
     /// Those that scored higher than any normal row.
@@ -55,25 +80,24 @@ pub struct Alarms<T> {
     strongest: (Judgement, T),
 }
 
-impl<'a, T> Suspects<'a, T> {
-    pub fn new(model: &'a Model, policy: &'a Policy) -> Self {
-        Self {
-            model,
-            policy,
-            channels: IndexMap::default(),
-            clients: HashMap::default(),
-            alarms: 0,
-            forgotten: 0,
-        }
-    }
-
-    pub fn observe(&mut self, flow: &Flow, judgement: &Judgement, keep: impl FnOnce() -> T) {
+impl<T> Suspects<T> {
+    pub fn observe(
+        &mut self,
+        model: &Model,
+        policy: &Policy,
+        flow: &Flow,
+        judgement: &Judgement,
+        keep: impl FnOnce() -> T,
+    ) {
         let (triple, span) = (Triple::of(flow), Span { start: flow.start, end: flow.end });
         if self.clients.len() < MOST_CLIENTS || self.clients.contains_key(&triple.client) {
-            *self.clients.entry(triple.client).or_default() += 1;
+            self.clients
+                .entry(triple.client)
+                .or_insert(Client { flows: 0, since: flow.end })
+                .flows += 1;
         }
-        let is_alarm = self.model.is_suspicious(judgement);
-        let newness = self.model.recollection.acquaintances.newness(flow, &self.policy.local);
+        let is_alarm = model.is_suspicious(judgement);
+        let newness = model.recollection.acquaintances.newness(flow, &policy.local);
         if !is_alarm && newness.is_none() && !self.channels.contains_key(&triple) {
             return;
         }
@@ -94,6 +118,16 @@ impl<'a, T> Suspects<'a, T> {
         if self.channels.len() > MOST_CHANNELS {
             self.forget();
         }
+    }
+
+    /// Starts afresh with clients that have been counted since before `time`. Their alarms go too,
+    /// since they are weighed against all the client's flows.
+    pub fn forget_before(&mut self, time: Nanos) {
+        let clients = &mut self.clients;
+        self.channels.retain(|triple, channel| {
+            clients.get(&triple.client).map_or(channel.span.start, |client| client.since) >= time
+        });
+        clients.retain(|_, client| client.since >= time);
     }
 
     fn new_in(&self, kind: Newness) -> impl Iterator<Item = &Triple> {

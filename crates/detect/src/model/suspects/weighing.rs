@@ -2,15 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use super::Suspects;
 use super::acquaintances::Newness;
 use super::member::{Member, UNNAMED_WEIGHTS, outline};
+use super::{Hearing, Suspects};
 use crate::endpoint::Address;
 use crate::finding::{Finding, clue, strength};
-use crate::model::Judgement;
+use crate::model::{Judgement, Model};
 use crate::triage::ranking;
 use crate::words::{count, counted, percent};
-use crate::{Assessment, Kind, Reason};
+use crate::{Assessment, Kind, Policy, Reason};
 
 /// The weights at which an incident becomes medium, and high.
 const AMOUNTS: [f64; 2] = [3.0, 100.0];
@@ -32,26 +32,29 @@ pub struct News {
     pub services: Vec<String>,
 }
 
-impl<T> Suspects<'_, T> {
+impl<T> Suspects<T> {
     /// Adds the model's incidents to those that need no model. `explain` gives the reasons for flows
     /// that were kept.
     pub fn add_to<E>(
         &self,
+        model: &Model,
+        policy: &Policy,
         assessment: &mut Assessment,
         explain: impl FnOnce(&[&(Judgement, T)]) -> Result<Vec<Vec<Reason>>, E>,
     ) -> Result<News, E> {
-        let mut groups = self.groups(&assessment.incidents);
-        groups.retain(|(class, members)| self.evidence(*class, members) >= WEAKEST);
+        let hearing = Hearing { model, policy, suspects: self };
+        let mut groups = hearing.groups(&assessment.incidents);
+        groups.retain(|(class, members)| hearing.evidence(*class, members) >= WEAKEST);
         let strongest: Vec<_> =
             groups.iter().filter_map(|(_, members)| Some(&members[0].alarms?.strongest)).collect();
         let mut explanations = explain(&strongest)?.into_iter();
         for (class, members) in &groups {
             let reasons = members[0].alarms.and_then(|_| explanations.next()).unwrap_or_default();
-            let finding = self.finding(*class, members, reasons);
-            let is_local = |address: Address| self.policy.local.contains(address.ip());
+            let finding = hearing.finding(*class, members, reasons);
+            let is_local = |address: Address| policy.local.contains(address.ip());
             let is_inbound =
                 !is_local(members[0].triple.client) && is_local(members[0].triple.server);
-            match self.policy.allowed.allows(&finding) {
+            match policy.allowed.allows(&finding) {
                 true => assessment.allowed += 1,
                 false => assessment.incidents.push(ranking::incident(finding, false, is_inbound)),
             }
@@ -68,7 +71,9 @@ impl<T> Suspects<'_, T> {
             services: services.iter().map(ToString::to_string).collect(),
         })
     }
+}
 
+impl<T> Hearing<'_, T> {
     fn finding(&self, class: u32, members: &[Member<'_, T>], mut reasons: Vec<Reason>) -> Finding {
         let (first, triples) = (&members[0], members.iter().map(|member| member.triple));
         let name = self.model.classes.names.get(class as usize);
@@ -143,7 +148,10 @@ impl<T> Suspects<'_, T> {
 
     /// All the flows of the members' clients.
     fn traffic(&self, members: &[Member<'_, T>]) -> u64 {
-        clients(members).iter().filter_map(|client| self.clients.get(client)).sum()
+        clients(members)
+            .iter()
+            .filter_map(|client| Some(self.suspects.clients.get(client)?.flows))
+            .sum()
     }
 }
 

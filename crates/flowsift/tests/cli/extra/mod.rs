@@ -2,15 +2,30 @@
 
 mod data_sets;
 mod filters;
+#[cfg(target_os = "linux")]
+mod interfaces;
 mod logs;
 mod models;
 mod outliers;
 mod parquet;
 mod scan_cases;
+#[cfg(target_os = "linux")]
+mod softflowd;
 mod tshark;
+#[cfg(unix)]
+mod workers;
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Child, Command};
+
+/// Is killed when it is dropped.
+struct Daemon(Child);
+
+impl Drop for Daemon {
+    fn drop(&mut self) {
+        let _ = (self.0.kill(), self.0.wait());
+    }
+}
 
 fn data() -> PathBuf {
     let folder =

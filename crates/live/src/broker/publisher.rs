@@ -1,0 +1,139 @@
+//! Sends flows to the broker in order, each message until it is confirmed.
+
+use std::io;
+use std::sync::{Arc, Mutex};
+
+use async_nats::jetstream;
+use flowsift_detect::Share;
+use flowsift_detect::words::counted;
+use flowsift_flow::Flow;
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+
+use super::wire::{self, Label};
+use super::{Broker, RETRY};
+use crate::metrics::Metric;
+use crate::status::{Concern, Status};
+use crate::{Error, lock, now, runtime, spawn};
+
+/// Before it is compressed.
+const FULL_MESSAGE: usize = 256 << 10;
+const DROPPED: &str = "flows in messages too large for the broker";
+
+/// What the broker has not confirmed.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Waiting {
+    pub bytes: usize,
+    pub flows: u64,
+}
+
+struct Message {
+    worker: u8,
+    flows: u64,
+    body: Vec<u8>,
+}
+
+pub struct Publisher {
+    share: Share,
+    label: Label,
+    full_message: usize,
+    messages: UnboundedSender<Message>,
+    waiting: Arc<Mutex<Waiting>>,
+}
+
+impl Publisher {
+    pub fn start(broker: Broker, workers: Option<u8>, status: Arc<Status>) -> Result<Self, Error> {
+        let runtime = runtime()?;
+        let (context, share) = runtime.block_on(async {
+            let context = jetstream::new(broker.connect().await?);
+            broker.stream(&context, workers).await.map(|(_, share)| (context, share))
+        })?;
+        let (address, workers) = (broker.address(), counted(share.count().into(), "worker"));
+        status.say(format!(
+            "Publishing to the stream {} at {address}, for {workers}.",
+            broker.stream
+        ));
+        status.add(Metric::Dropped, DROPPED, 0);
+        let full_message = FULL_MESSAGE.min(context.client().max_payload() / 2);
+        let ((messages, queue), waiting) = (unbounded_channel(), Arc::<Mutex<Waiting>>::default());
+        let sender = Sender { broker, context, share, waiting: waiting.clone(), status };
+        spawn("publisher", move || runtime.block_on(sender.send_all(queue)))?;
+        let sensor = now().unsigned_abs() ^ u64::from(std::process::id());
+        Ok(Self { share, label: Label { sensor, number: 0 }, full_message, messages, waiting })
+    }
+
+    pub fn waiting(&self) -> Waiting {
+        *lock(&self.waiting)
+    }
+
+    pub fn publish(&mut self, flows: &[Flow]) -> io::Result<()> {
+        let owners: Vec<_> = flows.iter().map(|flow| self.share.owners(flow)).collect();
+        for worker in 0..self.share.count() {
+            let own = flows.iter().zip(&owners).filter(|(_, owners)| owners.contains(&worker));
+            let mut own = own.map(|(flow, _)| flow).peekable();
+            while own.peek().is_some() {
+                let (mut plain, mut flows) = (Vec::new(), 0);
+                self.label.number += 1;
+                wire::append(&self.label, &mut plain)?;
+                while let Some(flow) =
+                    own.next_if(|_| flows == 0 || plain.len() < self.full_message)
+                {
+                    wire::append(flow, &mut plain)?;
+                    flows += 1;
+                }
+                let (body, mut waiting) = (wire::seal(&plain)?, lock(&self.waiting));
+                *waiting =
+                    Waiting { bytes: waiting.bytes + body.len(), flows: waiting.flows + flows };
+                self.messages
+                    .send(Message { worker, flows, body })
+                    .map_err(|_| io::Error::other("the publisher has ended"))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+struct Sender {
+    broker: Broker,
+    context: jetstream::Context,
+    share: Share,
+    waiting: Arc<Mutex<Waiting>>,
+    status: Arc<Status>,
+}
+
+impl Sender {
+    async fn send_all(self, mut queue: UnboundedReceiver<Message>) {
+        let Self { broker, context, share, status, .. } = &self;
+        while let Some(message) = queue.recv().await {
+            if message.body.len() > context.client().max_payload() {
+                status.add(Metric::Dropped, DROPPED, message.flows);
+            } else {
+                while let Err(error) = self.send(&message).await {
+                    status.set_trouble(
+                        Concern::Broker,
+                        Some(format!("{error}; flows are held back")),
+                    );
+                    tokio::time::sleep(RETRY).await;
+                    // A broker that has lost its store needs the stream again.
+                    if broker.check_connection(context).is_ok() {
+                        drop(broker.stream(context, Some(share.count())).await);
+                    }
+                }
+                status.set_trouble(Concern::Broker, None);
+                status.add(Metric::Published, "", message.flows);
+            }
+            let mut waiting = lock(&self.waiting);
+            *waiting = Waiting {
+                bytes: waiting.bytes - message.body.len(),
+                flows: waiting.flows - message.flows,
+            };
+        }
+    }
+
+    async fn send(&self, message: &Message) -> Result<(), Error> {
+        self.broker.check_connection(&self.context)?;
+        let subject = self.broker.subject("flows", message.worker + 1);
+        let confirmed =
+            async { self.context.publish(subject, message.body.clone().into()).await?.await };
+        confirmed.await.map(drop).map_err(|error| self.broker.fault(error))
+    }
+}

@@ -1,0 +1,303 @@
+//! Gives a source's flows to the analyst, and sees to it that what is found is written and kept.
+
+use std::fmt::Display;
+use std::io::{self, ErrorKind, Write};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use flowsift_detect::Severity;
+use flowsift_detect::model::Model;
+use flowsift_detect::words::counted;
+use flowsift_engine::monitor::{Analyst, Brief, Event, Memory, check_live};
+use flowsift_flow::{Flow, SECOND};
+use flowsift_report::live::{Lines, News, Style};
+
+use crate::broker::Peers;
+use crate::feed::Feed;
+use crate::metrics::Metric;
+use crate::state::{Change, Keeper, State};
+use crate::status::{Concern, Status};
+use crate::{Error, Settings, Spool, now, service};
+
+/// With this many bytes unread, lines about flows are dropped.
+const MOST_FOR_FLOWS: usize = 16 << 20;
+/// With this many, incidents wait in the detector until the reader is back.
+const MOST_FOR_INCIDENTS: usize = 32 << 20;
+
+/// Why [`Watch::run`] has returned.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Interruption {
+    /// SIGHUP. It is to be run again, with what the files now say.
+    Reload,
+    /// The source has ended or a signal has said to stop, and all is written and saved.
+    End,
+}
+
+pub struct Watch {
+    feed: Feed,
+    status: Arc<Status>,
+    /// The analyst has it while it runs.
+    memory: Memory,
+    keeper: Option<Keeper>,
+    lines: Lines<Spool>,
+    peers: Peers,
+    /// One of the source's flows, to try a model on.
+    example: Option<Flow>,
+    has_cautioned: bool,
+}
+
+impl Watch {
+    pub fn start(
+        Settings { source, meter, state, metrics, tell }: Settings,
+        model: Option<&Model>,
+        lines: Lines<impl Write + Send + 'static>,
+    ) -> Result<Self, Error> {
+        let example = source.example();
+        model
+            .map(|model| check_live(model, example.as_ref()))
+            .transpose()
+            .map_err(flowsift_engine::Error::from)?;
+        let (keeper, state) = Keeper::open(state.as_deref())?;
+        let memory = state.memory.unwrap_or_else(|| Memory::of_share(source.share()));
+        if let Some(keeper) = keeper.as_ref().filter(|_| memory.share() != source.share()) {
+            let (number, count) = (memory.share().index() + 1, memory.share().count());
+            let problem =
+                format!("is the state of worker {number}/{count}; each worker needs its own");
+            return Err(Error::OtherState { path: keeper.path.clone(), problem });
+        }
+
+        let status = Arc::new(Status::new(tell));
+        News::ALL.into_iter().for_each(|news| status.add(Metric::Lines, news.as_str(), 0));
+        service::start(&status, metrics)?;
+        let peers = Peers::new(
+            source.share(),
+            &state.digests,
+            keeper.as_ref().map(|_| &state.bookmark.stream),
+            model,
+        );
+
+        let feed = Feed::start(source, meter, state.bookmark, peers.link.clone(), status.clone())?;
+        let mut lines = Lines { out: Spool::new(lines.out)?, style: lines.style };
+        lines.out.write_all(state.unwritten.as_bytes())?;
+        let mut watch =
+            Self { feed, status, memory, keeper, lines, peers, example, has_cautioned: false };
+        watch.lines.out.flush()?;
+        watch.note(if state.unwritten.is_empty() { Change::Nothing } else { Change::News });
+        Ok(watch)
+    }
+
+    /// Whether a model can take over from the one that runs.
+    pub fn check(&self, model: &Model) -> Result<(), Error> {
+        check_live(model, self.example.as_ref()).map_err(flowsift_engine::Error::from)?;
+        self.peers.check(model)
+    }
+
+    /// With what the lines are to be like from now on, or why all stays as it was.
+    pub fn reloaded(&mut self, outcome: Result<Style, impl Display>) {
+        self.status.add(Metric::Reloads, "done", outcome.is_ok().into());
+        self.status.add(Metric::Reloads, "failed", outcome.is_err().into());
+        match outcome {
+            Ok(style) => {
+                (self.lines.style, self.has_cautioned) = (style, false);
+                self.status.say("Reloaded.".into());
+            }
+            Err(error) => self
+                .status
+                .warn(format!("nothing was reloaded, and the old settings stay: {error}")),
+        }
+    }
+
+    pub fn redirect(&self, out: impl Write + Send + 'static) {
+        self.lines.out.redirect(out);
+    }
+
+    pub fn run(&mut self, brief: Brief<'_>) -> Result<Interruption, Error> {
+        self.feed.meter.change(brief.meter)?;
+        let mut analyst = Analyst::new(brief, std::mem::take(&mut self.memory));
+        while self.feed.ending.is_none() {
+            if self.status.wants_reload.swap(false, Relaxed) {
+                self.memory = analyst.into_memory();
+                return Ok(Interruption::Reload);
+            }
+            self.work(&mut analyst, brief.model)?;
+        }
+        let finished = self.finish(&mut analyst, brief.model);
+        self.status.say_totals();
+        analyst
+            .usage()
+            .into_iter()
+            .flat_map(flowsift_report::usage::lines)
+            .for_each(|line| self.status.say(line));
+        self.feed.ending.take().unwrap_or(Ok(())).and(finished).map(|()| Interruption::End)
+    }
+
+    fn work(&mut self, analyst: &mut Analyst<'_>, model: Option<&Model>) -> Result<(), Error> {
+        let round = self.feed.next();
+        let has_heard = self.peers.listen(&self.status);
+        if round.has_traffic || has_heard {
+            analyst.stir(now());
+        }
+        self.observe(analyst, model, round.flows)?;
+
+        let mut events = Vec::new();
+        self.feed
+            .time()
+            .map(|time| analyst.name_open(&self.feed.meter, time, &mut events))
+            .transpose()?;
+        self.write_about_flows(events.drain(..))?;
+        if self.lines.out.waiting() < MOST_FOR_INCIDENTS {
+            analyst.report_if_due(
+                now(),
+                &|take| self.feed.preview(take),
+                &self.peers.digests(),
+                &mut events,
+            )?;
+            analyst
+                .take_digest()
+                .map(|digest| self.peers.tell(digest, &self.status))
+                .transpose()?;
+            self.write_about_incidents(&events)?;
+        }
+        self.mind_output();
+        if self.keeper.as_ref().is_some_and(Keeper::is_due) {
+            // A failure has been told, and it is tried again.
+            drop(self.save(analyst));
+        }
+        self.count(analyst);
+        self.status.end_round();
+        Ok(())
+    }
+
+    fn finish(&mut self, analyst: &mut Analyst<'_>, model: Option<&Model>) -> Result<(), Error> {
+        let (flows, mut events) = (self.feed.flush(), Vec::new());
+        self.observe(analyst, model, flows)?;
+        analyst.report_all(now(), &self.peers.digests(), &mut events)?;
+        self.write_about_incidents(&events)?;
+        self.count(analyst);
+        self.lines.out.wait(Duration::MAX);
+        self.save(analyst)?;
+        self.peers.await_acknowledgement();
+
+        let fault = self.lines.out.fault();
+        let lines = self.lines.out.unwritten().trim_start().lines().count() as u64;
+        let what = format!("{} of results", counted(lines, "line"));
+        match fault {
+            _ if lines == 0 => {}
+            _ if self.keeper.is_some() => {
+                self.status.warn(format!("{what} could not be written; the next run writes them"))
+            }
+            Some(fault) if fault.kind() == ErrorKind::BrokenPipe => {}
+            Some(fault) => return Err(Error::Undelivered(format!("{what} ({fault})"))),
+            None => return Err(Error::Undelivered(format!("{what} (nothing read them)"))),
+        }
+        Ok(())
+    }
+
+    fn observe(
+        &mut self,
+        analyst: &mut Analyst<'_>,
+        model: Option<&Model>,
+        flows: Vec<Flow>,
+    ) -> Result<(), Error> {
+        let Some(first) = flows.first() else { return Ok(()) };
+        if self.example.is_none() {
+            self.example = Some(first.clone());
+            model.map(|model| self.check(model)).transpose()?;
+        }
+        self.note(Change::Traffic);
+        let namings = analyst.observe(&flows, now())?;
+        if !self.lines.style.lists_flows {
+            return Ok(());
+        }
+        let share = self.peers.share;
+        let is_own =
+            |event: &Event<'_>| matches!(event, Event::Ended(flow, _) if share.has_client_of(flow));
+        Ok(self.write_about_flows(Event::ended(flows, namings).filter(is_own))?)
+    }
+
+    fn write_about_flows<'a>(
+        &mut self,
+        mut events: impl Iterator<Item = Event<'a>>,
+    ) -> io::Result<()> {
+        let time = now();
+        events.try_for_each(|event| self.lines.event(&event, time))?;
+        let dropped =
+            if self.lines.out.waiting() >= MOST_FOR_FLOWS { self.lines.out.discard() } else { 0 };
+        self.status.add(Metric::Dropped, "lines about flows that were not read in time", dropped);
+        self.lines.out.flush()
+    }
+
+    fn write_about_incidents(&mut self, events: &[Event<'_>]) -> io::Result<()> {
+        for event in events {
+            if let Some(news) = self.lines.style.news(event) {
+                self.lines.event(event, now())?;
+                self.status.add(Metric::Lines, news.as_str(), 1);
+                self.note(Change::News);
+            }
+        }
+        self.lines.out.flush()
+    }
+
+    fn mind_output(&self) {
+        let out = &self.lines.out;
+        let trouble = match out.fault() {
+            // A reader that has left is no error.
+            Some(fault) if fault.kind() == ErrorKind::BrokenPipe => {
+                return self.status.is_stopping.store(true, Relaxed);
+            }
+            Some(fault) => Some(format!("cannot write the results ({fault}); they are held back")),
+            None => out
+                .is_stalled()
+                .then(|| "the results are not being read; they are held back".into()),
+        };
+        self.status.set_trouble(Concern::Output, trouble);
+    }
+
+    fn note(&mut self, change: Change) {
+        self.keeper.iter_mut().for_each(|keeper| keeper.note(change));
+    }
+
+    fn save(&mut self, analyst: &mut Analyst<'_>) -> Result<(), Error> {
+        let Some(keeper) = &mut self.keeper else { return Ok(()) };
+        // Lines that are just on their way would be written again after a crash.
+        self.lines.out.wait(Duration::from_millis(20));
+        let (bookmark, unwritten) = (self.feed.bookmark.clone(), self.lines.out.unwritten());
+        let is_behind = !unwritten.is_empty();
+        analyst.with_memory(|memory| {
+            let state =
+                State { memory: Some(memory), bookmark, unwritten, digests: self.peers.to_save() };
+            keeper.save(&state, &self.status)
+        })?;
+        keeper.note(if is_behind { Change::Traffic } else { Change::Nothing });
+        self.peers.acknowledge(&self.feed.bookmark.stream);
+        Ok(())
+    }
+
+    fn count(&mut self, analyst: &Analyst<'_>) {
+        let (standing, status) = (analyst.standing(), &self.status);
+        for (severity, count) in
+            [Severity::Low, Severity::Medium, Severity::High].iter().zip(standing.incidents)
+        {
+            status.set(Metric::Incidents, severity.as_str(), count as f64);
+        }
+        status.set(Metric::Allowed, "", standing.allowed as f64);
+        status.set(Metric::Late, "", standing.late_flows as f64);
+        status.set(
+            Metric::Evicted,
+            "histories of a client with a server",
+            standing.forgotten[0] as f64,
+        );
+        status.set(Metric::Evicted, "suspects of the model", standing.forgotten[1] as f64);
+        status.set(Metric::Fullness, "history", standing.fullness);
+        status.set(Metric::Seconds, "look", standing.effort as f64 / SECOND as f64);
+        status.set(Metric::Waiting, "reader", self.lines.out.waiting() as f64);
+        if !self.has_cautioned
+            && (self.feed.ending.is_some() || status.figures().total(Metric::Flows) >= 10_000)
+        {
+            let cautions = analyst.cautions();
+            cautions.iter().for_each(|caution| status.warn(caution));
+            self.has_cautioned = !cautions.is_empty();
+        }
+    }
+}
