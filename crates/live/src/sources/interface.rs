@@ -54,7 +54,7 @@ pub fn open(interface: Interface, status: &Status) -> Result<Reading, Error> {
         inbox.fill(|load| decoder.advance_to(rings.opened, &mut load.batch));
         let mut stopped = Nanos::MAX;
         // What came before the signal may still be in the rings.
-        while decoder.time() < stopped {
+        while decoder.time() < stopped && stopped.saturating_add(5 * SECOND) > now() {
             if status.is_stopping() {
                 stopped = stopped.min(now());
             }
@@ -69,9 +69,7 @@ pub fn open(interface: Interface, status: &Status) -> Result<Reading, Error> {
                     rings.mend(&interface).err().map(|error| error.to_string()),
                 );
             }
-            if stopped.abs_diff(now()) > 5 * SECOND.unsigned_abs() && status.is_stopping() {
-                break;
-            }
+            
         }
         rings.count(&decoder, status);
         finish_packets(&mut decoder, inbox, status);

@@ -71,7 +71,7 @@ fn text_and_eve_have_a_line_for_each_incident() {
     assert!(lines.len() == 3 && lines.iter().all(|line| line.contains(". Why: ")), "{text:?}");
     let alerts =
         pipe(&sample(), &["watch", "-", "--format", "eve", "--min-severity", "high"]).json_lines();
-    assert_eq!(loggers::outline(&alerts, "event_type src_ip"), ["alert 192.0.2.171 "]);
+    assert_eq!(sorted(&alerts, "event_type src_ip"), ["alert 192.0.2.171 "]);
 }
 
 #[test]

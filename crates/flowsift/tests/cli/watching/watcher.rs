@@ -159,7 +159,8 @@ pub fn standing(events: &[Value]) -> Vec<Value> {
 }
 
 pub fn sorted(incidents: &[Value], fields: &str) -> Vec<String> {
-    let mut outlines = outline(incidents, fields);
+    let mut outlines: Vec<_> =
+        outline(incidents, fields).iter().map(|it| it.replace('"', "")).collect();
     outlines.sort();
     outlines
 }
