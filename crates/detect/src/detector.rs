@@ -18,6 +18,8 @@ const SHARDS: usize = 16;
 const CAPACITY: usize = 600_000;
 /// Capacity is enforced at multiples of this many flows, wherever batches were cut.
 const FLOWS_PER_CHECK: u64 = 8192;
+/// For fewer flows, waking threads costs more than it saves.
+const FEWEST_FOR_THREADS: usize = 1024;
 
 /// What the user knows about the network. It applies when incidents are asked for, so it can
 /// change without reading anything again.
@@ -187,7 +189,7 @@ impl Detector {
                 contacts.push((contact, self.seen.flows));
             }
         }
-        self.shards.par_iter_mut().enumerate().for_each(|(index, shard)| {
+        let add = |(index, shard): (usize, &mut Shard)| {
             for ([client, victim], (contact, number)) in owners.iter().zip(&contacts) {
                 if usize::from(*client) == index && contact.outcome != Outcome::Unsolicited {
                     shard.add_as_client(contact, *number);
@@ -196,7 +198,11 @@ impl Detector {
                     shard.add_as_victim(contact, *number);
                 }
             }
-        });
+        };
+        match contacts.len() {
+            ..FEWEST_FOR_THREADS => self.shards.iter_mut().enumerate().for_each(add),
+            _ => self.shards.par_iter_mut().enumerate().for_each(add),
+        }
     }
 
     /// Forgets the half that matters least, as often as needed.

@@ -18,7 +18,7 @@ use crate::{Error, Usage};
 
 const SHORTEST_PAUSE: Nanos = SECOND;
 /// Looking takes longer as the detector knows more, and may take one part in this many of the time.
-const PAUSE_PER_EFFORT: Nanos = 15;
+const PAUSE_PER_EFFORT: Nanos = 20;
 /// What has arrived is in the preview of open flows after this long.
 const RIPENING: Nanos = 5 * SECOND;
 /// Time for other shares to have their say on an incident.

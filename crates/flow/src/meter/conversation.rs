@@ -99,6 +99,10 @@ impl Conversation {
         }
     }
 
+    pub fn prefetch_statistics(&self) {
+        prefetch(&*self.statistics);
+    }
+
     /// Asks for the statistics that [`Self::finish`] needs.
     pub fn prefetch_ending(&self) {
         let Statistics { sides: [client, server], active, .. } = &*self.statistics;

@@ -4,9 +4,10 @@ use rayon::prelude::*;
 
 use super::{Ended, Harvest, Meter};
 use crate::batch::{Answer, Names};
-use crate::{Flow, NameCache, Nanos};
+use crate::{Flow, NameCache, Nanos, prefetch};
 
-const COPIES_AT_ONCE: usize = 4096;
+/// Few enough to stay in the cache.
+const COPIES_AT_ONCE: usize = 256;
 
 /// Flows come out in the order in which their end became certain. That is the order of their
 /// end times, give or take the idle timeout.
@@ -49,9 +50,15 @@ impl Sequencer {
         });
         let mut open: Vec<_> = open.collect();
         open.par_sort_by_key(|(last_packet, _)| *last_packet);
-        for some in open.chunks(COPIES_AT_ONCE) {
-            let copies = some.iter().map(|&(_, open)| self.named(open.clone().finish(0)));
-            take(&copies.collect::<Vec<_>>());
+        let mut copies = Vec::with_capacity(COPIES_AT_ONCE);
+        for (index, &(_, conversation)) in open.iter().enumerate() {
+            open.get(index + 12).inspect(|&&(_, later)| prefetch(later));
+            open.get(index + 6).inspect(|(_, soon)| soon.prefetch_statistics());
+            copies.push(self.named(conversation.clone().finish(0)));
+            if copies.len() == COPIES_AT_ONCE || index + 1 == open.len() {
+                take(&copies);
+                copies.clear();
+            }
         }
     }
 

@@ -69,7 +69,6 @@ pub fn open(interface: Interface, status: &Status) -> Result<Reading, Error> {
                     rings.mend(&interface).err().map(|error| error.to_string()),
                 );
             }
-            
         }
         rings.count(&decoder, status);
         finish_packets(&mut decoder, inbox, status);
