@@ -60,25 +60,26 @@ def number(pattern: str, text: str) -> float:
     found = re.findall(pattern, text)
     if not found:
         raise SystemExit(f"cannot find {pattern} in:\n{text}")
-    return sum(map(float, found))
+    return float(found[0])
 
 
 @dataclass
 class Replay:
     rate: float
-    lost: int
+    lost: float
     cpu_seconds: float
+    peak_megabytes: float
 
 
-def replay(command: list[str], dropped: str, capture: Path, loops: int, pace: str) -> Replay:
+def replay(command: list[str], received: str, capture: Path, loops: int, pace: str) -> Replay:
     with tempfile.TemporaryDirectory() as folder:
         listener = Listener([*INSIDE, *(word.format(folder) for word in command)], Path(folder))
         sender = ["tcpreplay", "--preload-pcap", f"--loop={loops}", "--unique-ip", *pace.split()]
         sent = subprocess.check_output([*INSIDE, *sender, "-i", "sent", str(capture)], text=True)
         time.sleep(1)
-        said, cpu_seconds, _ = listener.stop()
-    lost = sum(map(int, re.findall(dropped, said)))
-    return Replay(number(r"([\d.]+) pps", sent), lost, cpu_seconds)
+        said, cpu_seconds, peak = listener.stop()
+    lost = number(r"Actual: (\d+) packets", sent) - number(received, said)
+    return Replay(number(r"([\d.]+) pps", sent), lost, cpu_seconds, peak)
 
 
 @contextlib.contextmanager
@@ -96,17 +97,17 @@ def veth() -> Iterator[None]:
 def interface(program: str, capture: Path, loops: int, runs: int) -> None:
     """Each has a ring of 64 MB. One that loses packets is then offered fewer, until it does not."""
     listeners = {
-        "nfpcapd": (["nfpcapd", "-i", "seen", "-b", "64", "-w", "{}"], r"dropped by OS/Buffer: (\d+)"),
-        "flowsift": ([program, "watch", "iface:seen"], r"Lost: .*?(\d+) packets for want of room"),
+        "nfpcapd": (["nfpcapd", "-i", "seen", "-b", "64", "-w", "{}"], r"Total: Processed: (\d+)"),
+        "flowsift": ([program, "watch", "iface:seen"], r"Read (\d+) packets"),
     }
-    print("| listener | offered a second | lost | CPU seconds |\n|---|---|---|---|")
+    print("| listener | offered a second | lost | CPU seconds | peak MB |\n|---|---|---|---|---|")
     with veth():
-        for name, (command, dropped) in [*listeners.items()] * runs:
+        for name, (command, received) in [*listeners.items()] * runs:
             pace = "--topspeed"
             while True:
-                result = replay(command, dropped, capture, loops, pace)
-                cells = f"{result.rate:,.0f} | {result.lost:,} | {result.cpu_seconds:.2f}"
-                print(f"| {name} | {cells} |", flush=True)
+                result = replay(command, received, capture, loops, pace)
+                cells = f"{result.rate:,.0f} | {result.lost:,.0f} | {result.cpu_seconds:.2f}"
+                print(f"| {name} | {cells} | {result.peak_megabytes:.0f} |", flush=True)
                 if result.lost == 0:
                     break
                 pace = f"--pps={result.rate * 0.8:.0f} --pps-multi=100"
@@ -167,7 +168,9 @@ def collector(program: str, total: int, rate: int, is_paired: bool) -> None:
         said, cpu_seconds, peak = listener.stop()
     lost, flows = total - number(r"Read (\d+)", said), number(r": (\d+) flows of", said)
     memory = ", ".join(f"{megabytes:.0f}" for megabytes in fifths)
-    cells = f"{flows:,.0f} | {offered:,.0f} | {lost:,.0f} | {cpu_seconds:.1f} | {memory} | {peak:.0f}"
+    cells = (
+        f"{flows:,.0f} | {offered:,.0f} | {lost:,.0f} | {cpu_seconds:.1f} | {memory} | {peak:.0f}"
+    )
     print(f"| IPFIX, {'both ways' if is_paired else 'one way'} | {cells} |", flush=True)
 
 
