@@ -65,7 +65,11 @@ fn watch(hours: i64, extra: impl Fn(i64) -> Vec<Flow>) -> Vec<(i64, String)> {
                 if telling.is_due
                     && telling.before.max(Some(incident.severity)) > Some(Severity::Low) =>
             {
-                let news = if telling.before > Some(Severity::Low) { "update" } else { "new" };
+                let news = match telling.before {
+                    _ if telling.has_resumed => "resumed",
+                    None | Some(Severity::Low) => "new",
+                    _ => "update",
+                };
                 let shown = if incident.severity > Severity::Low { "" } else { " (low)" };
                 Some((
                     second / HOUR,
@@ -106,7 +110,10 @@ fn an_incident_lapses_with_the_history_and_is_new_if_it_comes_again() {
         let ports = if [HOUR, 3 * HOUR, 11 * HOUR].contains(&second) { 1..200 } else { 0..0 };
         ports.map(|port| flow(second, 4, [10, 0, 1, 1], port, 0)).collect()
     });
-    assert_eq!(other_than_updates(&lines), [(1, "new scan 10.0.0.4"), (11, "new scan 10.0.0.4")]);
+    assert_eq!(
+        other_than_updates(&lines),
+        [(1, "new scan 10.0.0.4"), (3, "resumed scan 10.0.0.4"), (11, "new scan 10.0.0.4")]
+    );
 }
 
 #[test]

@@ -77,10 +77,13 @@ impl Assembler {
         intake
     }
 
-    /// See [`Pairer::preview`].
-    pub fn preview(&self) -> impl Iterator<Item = Flow> {
-        self.pairers.iter().flat_map(|(origin, pairer)| {
-            pairer.preview().filter(|flow| !self.finisher.was_told((*origin, true), flow))
+    /// What `flows` gives of each pairer's, less those that were told in another way.
+    pub fn untold<'a, I: Iterator<Item = Flow>>(
+        &'a self,
+        flows: impl Fn(&'a Pairer) -> I,
+    ) -> impl Iterator<Item = Flow> {
+        self.pairers.iter().flat_map(move |(origin, pairer)| {
+            flows(pairer).filter(|flow| !self.finisher.was_told((*origin, true), flow))
         })
     }
 

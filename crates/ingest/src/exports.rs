@@ -5,7 +5,7 @@ use std::net::{IpAddr, Ipv4Addr};
 
 use flowsift_flow::protocol::UDP;
 use flowsift_flow::{Frame, Nanos, Record, Source, Timing};
-use flowsift_netflow::{Collector, Counts, Protocol, message_length, recognise};
+use flowsift_netflow::{Collector, Protocol, message_length, recognise};
 
 use crate::captures::Captures;
 use crate::entry::{Entry, Origin, Packed};
@@ -22,8 +22,8 @@ const MOST_WARNINGS: usize = 3;
 /// Templates are shared by all inputs, as one file may hold those for another's data.
 pub struct Exports {
     origin: Origin,
-    collector: Collector,
-    records: Vec<Record>,
+    pub collector: Collector,
+    pub records: Vec<Record>,
     counts: ExportCounts,
     pub warnings: Vec<Warning>,
     is_used: bool,
@@ -113,21 +113,13 @@ impl Exports {
     }
 
     pub fn finish(mut self, sorter: &mut Sorter, intake: &mut Intake) -> Result<(), Error> {
-        self.stop_waiting();
+        self.collector.finish(&mut self.records);
         self.hand_over(Timing::StartAndEnd, sorter).map_err(Error::sorting)?;
         intake.exports = self
             .is_used
             .then(|| ExportCounts { decoded: self.collector.counts().clone(), ..self.counts });
         intake.warnings.append(&mut self.warnings);
         Ok(())
-    }
-
-    pub fn stop_waiting(&mut self) {
-        self.collector.finish(&mut self.records);
-    }
-
-    pub fn counts(&self) -> &Counts {
-        self.collector.counts()
     }
 
     pub fn decode(

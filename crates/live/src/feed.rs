@@ -30,6 +30,8 @@ pub struct Feed {
     clock: Option<(Nanos, Instant)>,
     last_second: Instant,
     last_load: Instant,
+    /// The rows so far, for as long as none has been a flow and that has not been told.
+    flowless_rows: Option<u64>,
     /// Up to here, the source has been made into flows.
     pub bookmark: Bookmark,
     /// Once the source has no more, whether that is for a fault.
@@ -37,7 +39,6 @@ pub struct Feed {
 }
 
 /// What a round brought.
-#[derive(Default)]
 pub struct Round {
     pub flows: Vec<Flow>,
     /// Whether open flows may have changed.
@@ -65,13 +66,15 @@ impl Feed {
             clock: None,
             last_second: now,
             last_load: now,
+            flowless_rows: Some(0),
             bookmark,
             ending: None,
         })
     }
 
     pub fn next(&mut self) -> Round {
-        let mut round = Round::default();
+        let mut round =
+            Round { flows: std::mem::take(&mut self.bookmark.held), has_traffic: false };
         match self.inbox.take(ROUND) {
             Taken::Load(load) => self.unload(*load, &mut round),
             Taken::End(outcome) => self.ending = Some(outcome),
@@ -82,8 +85,22 @@ impl Feed {
             self.last_second = Instant::now();
             self.joiner.pass_second(&mut round.flows);
         }
+        let least = if self.ending.is_some() { 1 } else { 1000 };
+        if self.flowless_rows.take_if(|rows| *rows >= least).is_some() {
+            self.status.warn("no row so far is a flow; Zeek has them in its conn log, and Suricata needs `flow` among its EVE types");
+        }
         self.count(&round.flows);
         round
+    }
+
+    /// For a state.
+    pub fn bookmark(&self) -> Bookmark {
+        let held = if self.bookmark.logs.is_empty() {
+            Vec::new()
+        } else {
+            self.joiner.waiting().collect()
+        };
+        Bookmark { held, ..self.bookmark.clone() }
     }
 
     /// Ends all that is open.
@@ -109,11 +126,15 @@ impl Feed {
 
     fn unload(&mut self, mut load: Load, round: &mut Round) {
         round.has_traffic = load.frames + load.parcel.bytes() > 0;
-        round.flows = std::mem::take(&mut load.flows);
+        round.flows.append(&mut load.flows);
         self.last_load = Instant::now();
         if let Some(time) = load.time {
             self.clock = Some((time, self.last_load));
-            round.flows = self.sequencer.order(self.meter.process(&load.batch));
+            let ended = self.sequencer.order(self.meter.process(&load.batch));
+            match round.flows.is_empty() {
+                true => round.flows = ended,
+                false => round.flows.extend(ended),
+            }
         }
         self.joiner.push(&mut load.parcel, &mut round.flows);
         if let Some(bookmark) = load.bookmark.take() {
@@ -124,6 +145,9 @@ impl Feed {
         if rows.rows > 0 {
             self.status.add(Metric::Received, "row", rows.rows);
         }
+        let unused: u64 = rows.unused().map(|(_, count)| count).sum();
+        self.flowless_rows =
+            self.flowless_rows.filter(|_| unused == rows.rows).map(|count| count + unused);
         rows.unused().for_each(|(cause, count)| match cause {
             Unused::Bad => self.status.add(Metric::Dropped, "bad rows", count),
             _ => self.status.add(Metric::Skipped, format!("rows {}", cause.describe()), count),

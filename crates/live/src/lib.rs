@@ -16,6 +16,7 @@ mod sources;
 mod spool;
 mod state;
 mod status;
+mod voice;
 mod watch;
 
 use std::io;
@@ -30,7 +31,7 @@ pub use sensor::Sensor;
 pub use service::stop_signal;
 pub use sources::{Interface, Source};
 pub use spool::Spool;
-pub use status::{Notice, Tell};
+pub use voice::{Notice, Tell};
 pub use watch::{Interruption, Watch};
 
 #[derive(Debug, thiserror::Error)]

@@ -1,15 +1,18 @@
 //! Publishes a source's flows for workers to judge.
 
+use std::io;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use flowsift_detect::words::counted;
 
-use crate::broker::Publisher;
-use crate::feed::{Feed, ROUND};
+use crate::broker::{Publisher, glimpses};
+use crate::feed::{Feed, ROUND, Round};
 use crate::metrics::Metric;
 use crate::state::{Change, Keeper, State};
 use crate::status::Status;
+use crate::voice::{LastWord, Voice};
 use crate::{Broker, Error, Settings, service};
 
 /// With this many bytes unconfirmed, the source is left to wait. That is about two million flows.
@@ -22,6 +25,8 @@ pub struct Sensor {
     status: Arc<Status>,
     keeper: Option<Keeper>,
     publisher: Publisher,
+    next_glimpse: Instant,
+    _last_word: LastWord,
 }
 
 impl Sensor {
@@ -37,22 +42,24 @@ impl Sensor {
                 "holds what was learned without --publish; a sensor needs a file of its own".into();
             return Err(Error::OtherState { path: keeper.path.clone(), problem });
         }
-        let status = Arc::new(Status::new(tell));
+        let (voice, _last_word) = Voice::new(tell)?;
+        let status = Arc::new(Status::new(voice));
         service::start(&status, metrics)?;
         let publisher = Publisher::start(broker, workers, status.clone())?;
         let feed = Feed::start(source, meter, state.bookmark, Arc::default(), status.clone())?;
-        Ok(Self { feed, status, keeper, publisher })
+        Ok(Self { feed, status, keeper, publisher, next_glimpse: Instant::now(), _last_word })
     }
 
     /// Until the source ends, or a signal says to stop.
     pub fn run(mut self) -> Result<(), Error> {
         while self.feed.ending.is_none() {
             if self.publisher.waiting().bytes < MOST_WAITING || self.status.is_stopping() {
-                let flows = self.feed.next().flows;
+                let Round { flows, has_traffic } = self.feed.next();
                 self.publisher.publish(&flows)?;
+                self.show_open_flows()?;
                 self.keeper
                     .iter_mut()
-                    .filter(|_| !flows.is_empty())
+                    .filter(|_| has_traffic || !flows.is_empty())
                     .for_each(|keeper| keeper.note(Change::News));
             } else {
                 std::thread::sleep(ROUND);
@@ -67,6 +74,15 @@ impl Sensor {
         let finished = self.finish();
         self.status.say_totals();
         self.feed.ending.take().unwrap_or(Ok(())).and(finished)
+    }
+
+    fn show_open_flows(&mut self) -> io::Result<()> {
+        let start = Instant::now();
+        if start >= self.next_glimpse && self.is_confirmed_within(ROUND / 5) {
+            self.publisher.show(&glimpses::choose(&|take| self.feed.preview(take)))?;
+            self.next_glimpse = Instant::now() + glimpses::PAUSE.max(start.elapsed() * 20);
+        }
+        Ok(())
     }
 
     fn finish(&mut self) -> Result<(), Error> {
@@ -97,7 +113,7 @@ impl Sensor {
     fn save(&mut self) -> Result<(), Error> {
         let state = State {
             memory: None,
-            bookmark: self.feed.bookmark.clone(),
+            bookmark: self.feed.bookmark(),
             unwritten: String::new(),
             digests: Vec::new(),
         };
@@ -106,6 +122,9 @@ impl Sensor {
 
     fn end_round(&self) {
         self.status.set(Metric::Waiting, "broker", self.publisher.waiting().bytes as f64);
+        if self.status.wants_reload.swap(false, Relaxed) {
+            self.status.say("A sensor has nothing to reload.".into());
+        }
         self.status.end_round();
     }
 }

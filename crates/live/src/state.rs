@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use flowsift_detect::{FileError, Sealed};
 use flowsift_engine::monitor::Memory;
+use flowsift_flow::Flow;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
@@ -27,6 +28,8 @@ const PAUSE_PER_EFFORT: u32 = 30;
 pub struct Bookmark {
     pub logs: Vec<LogPosition>,
     pub stream: StreamPosition,
+    /// Of rows before the positions: those that still waited for their other direction.
+    pub held: Vec<Flow>,
 }
 
 #[derive(Default, Serialize, Deserialize)]

@@ -11,18 +11,11 @@ use flowsift_detect::words::{count, counted, list};
 
 use crate::lock;
 use crate::metrics::{Figures, Metric};
+use crate::voice::{Notice, Voice};
 
 /// So many warnings about the input are told in a minute, and losses once.
 const WARNINGS_A_MINUTE: u32 = 10;
 const MINUTE: Duration = Duration::from_secs(60);
-
-/// A line for the operator.
-pub enum Notice {
-    Progress(String),
-    Warning(String),
-}
-
-pub type Tell = fn(Notice);
 
 /// What can be wrong for a while.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -47,7 +40,7 @@ impl Concern {
 }
 
 pub struct Status {
-    tell: Tell,
+    voice: Voice,
     pub is_stopping: AtomicBool,
     pub wants_reload: AtomicBool,
     record: Mutex<Record>,
@@ -64,12 +57,12 @@ struct Record {
 }
 
 impl Status {
-    pub fn new(tell: Tell) -> Self {
+    pub fn new(voice: Voice) -> Self {
         let (figures, troubles, is_stopping, wants_reload) = Default::default();
         let now = Instant::now();
         let record =
             Record { figures, troubles, last_round: now, warnings: (now, 0), losses: None };
-        Self { tell, is_stopping, wants_reload, record: Mutex::new(record) }
+        Self { voice, is_stopping, wants_reload, record: Mutex::new(record) }
     }
 
     pub fn is_stopping(&self) -> bool {
@@ -77,11 +70,11 @@ impl Status {
     }
 
     pub fn say(&self, text: String) {
-        (self.tell)(Notice::Progress(text));
+        self.voice.tell(Notice::Progress(text));
     }
 
     pub fn warn(&self, text: impl Display) {
-        (self.tell)(Notice::Warning(text.to_string()));
+        self.voice.tell(Notice::Warning(text.to_string()));
     }
 
     /// For what may happen very often, and is counted anyway.

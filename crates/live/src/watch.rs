@@ -18,6 +18,7 @@ use crate::feed::Feed;
 use crate::metrics::Metric;
 use crate::state::{Change, Keeper, State};
 use crate::status::{Concern, Status};
+use crate::voice::{LastWord, Voice};
 use crate::{Error, Settings, Spool, now, service};
 
 /// With this many bytes unread, lines about flows are dropped.
@@ -45,6 +46,7 @@ pub struct Watch {
     /// One of the source's flows, to try a model on.
     example: Option<Flow>,
     has_cautioned: bool,
+    _last_word: LastWord,
 }
 
 impl Watch {
@@ -67,7 +69,8 @@ impl Watch {
             return Err(Error::OtherState { path: keeper.path.clone(), problem });
         }
 
-        let status = Arc::new(Status::new(tell));
+        let (voice, _last_word) = Voice::new(tell)?;
+        let status = Arc::new(Status::new(voice));
         News::ALL.into_iter().for_each(|news| status.add(Metric::Lines, news.as_str(), 0));
         service::start(&status, metrics)?;
         let peers = Peers::new(
@@ -80,8 +83,17 @@ impl Watch {
         let feed = Feed::start(source, meter, state.bookmark, peers.link.clone(), status.clone())?;
         let mut lines = Lines { out: Spool::new(lines.out)?, style: lines.style };
         lines.out.write_all(state.unwritten.as_bytes())?;
-        let mut watch =
-            Self { feed, status, memory, keeper, lines, peers, example, has_cautioned: false };
+        let mut watch = Self {
+            feed,
+            status,
+            memory,
+            keeper,
+            lines,
+            peers,
+            example,
+            has_cautioned: false,
+            _last_word,
+        };
         watch.lines.out.flush()?;
         watch.note(if state.unwritten.is_empty() { Change::Nothing } else { Change::News });
         Ok(watch)
@@ -135,9 +147,11 @@ impl Watch {
     fn work(&mut self, analyst: &mut Analyst<'_>, model: Option<&Model>) -> Result<(), Error> {
         let round = self.feed.next();
         let has_heard = self.peers.listen(&self.status);
+        self.note(if round.has_traffic { Change::Traffic } else { Change::Nothing });
         if round.has_traffic || has_heard {
             analyst.stir(now());
         }
+        self.peers.glimpses.remove(&round.flows);
         self.observe(analyst, model, round.flows)?;
 
         let mut events = Vec::new();
@@ -147,12 +161,11 @@ impl Watch {
             .transpose()?;
         self.write_about_flows(events.drain(..))?;
         if self.lines.out.waiting() < MOST_FOR_INCIDENTS {
-            analyst.report_if_due(
-                now(),
-                &|take| self.feed.preview(take),
-                &self.peers.digests(),
-                &mut events,
-            )?;
+            let open = |take: &mut dyn FnMut(&[Flow])| {
+                self.feed.preview(take);
+                self.peers.glimpses.preview(take);
+            };
+            analyst.report_if_due(now(), &open, &self.peers.digests(), &mut events)?;
             analyst
                 .take_digest()
                 .map(|digest| self.peers.tell(digest, &self.status))
@@ -262,7 +275,7 @@ impl Watch {
         let Some(keeper) = &mut self.keeper else { return Ok(()) };
         // Lines that are just on their way would be written again after a crash.
         self.lines.out.wait(Duration::from_millis(20));
-        let (bookmark, unwritten) = (self.feed.bookmark.clone(), self.lines.out.unwritten());
+        let (bookmark, unwritten) = (self.feed.bookmark(), self.lines.out.unwritten());
         let is_behind = !unwritten.is_empty();
         analyst.with_memory(|memory| {
             let state =

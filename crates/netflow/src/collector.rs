@@ -78,6 +78,17 @@ impl Collector {
         self.exporters.finish(&mut Output { records, counts: &mut self.counts });
     }
 
+    /// Whether any data waits for a template, and whether any waits for a sampling rate.
+    pub fn is_waiting(&self) -> [bool; 2] {
+        self.exporters.is_waiting()
+    }
+
+    /// Appends the records that wait for a sampling rate, unscaled. For an exporter that has
+    /// fallen silent, since the wait is otherwise timed by its messages.
+    pub fn give_up_rates(&mut self, records: &mut Vec<Record>) {
+        self.exporters.give_up_rates(&mut Output { records, counts: &mut self.counts });
+    }
+
     pub fn counts(&self) -> &Counts {
         &self.counts
     }

@@ -17,7 +17,7 @@ use crate::{eve, id, printable, rounded, timestamp, write_line};
 pub enum Format {
     Text,
     Json,
-    /// An alert for each incident, and another if its severity rises.
+    /// An alert for each incident, and another if it becomes more severe or resumes.
     Eve,
 }
 
@@ -65,7 +65,8 @@ impl Style {
             }
             Event::Incident { incident, telling } => {
                 let is_worse = telling.before < Some(incident.severity);
-                (is_worse || telling.is_due && !is_eve).then_some(News::Update)
+                (is_worse || telling.has_resumed || telling.is_due && !is_eve)
+                    .then_some(News::Update)
             }
             Event::Withdrawn(it) => {
                 (it.severity >= self.shown && !is_eve).then_some(News::Withdrawal)

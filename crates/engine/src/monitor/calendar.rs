@@ -53,7 +53,7 @@ impl Calendar {
     /// Moves the horizon on and gives it, if that is due.
     pub fn trim(&mut self, history: Nanos) -> Option<Nanos> {
         let wanted = self.time?.saturating_sub(history);
-        let is_due = |horizon: Nanos| wanted.abs_diff(horizon) >= (history / TRIMS).unsigned_abs();
+        let is_due = |horizon: Nanos| wanted.saturating_sub(horizon) >= history / TRIMS;
         self.horizon.is_none_or(is_due).then(|| *self.horizon.insert(wanted))
     }
 }

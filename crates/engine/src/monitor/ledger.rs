@@ -26,6 +26,8 @@ pub struct Telling {
     pub replaces: Vec<u64>,
     /// If not, it has only grown since an update that was recent.
     pub is_due: bool,
+    /// It goes on after a lull of an hour or more.
+    pub has_resumed: bool,
 }
 
 /// Enough of an incident to withdraw it.
@@ -99,6 +101,16 @@ impl Outline {
     }
 }
 
+impl Account {
+    /// The lull has to be long for this incident too, or a slow beacon would resume with each call.
+    fn is_resumed_by(&self, Extent { flows, end, .. }: Extent) -> bool {
+        let usual_gap = self.latest.end.abs_diff(self.outline.start) / self.latest.flows.max(1);
+        let expected = usual_gap.saturating_mul(flows.saturating_sub(self.latest.flows).max(1));
+        let lull = end.saturating_sub(self.latest.end);
+        lull >= PAUSES[1] && lull.unsigned_abs() / 3 > expected
+    }
+}
+
 impl Ledger {
     /// `incidents` are all that there are now.
     pub fn enter(
@@ -141,7 +153,9 @@ impl Ledger {
                 pause: PAUSES[0],
                 presence: Presence::Present,
             });
+            let has_resumed = account.is_resumed_by(extent);
             let is_due = is_back
+                || has_resumed
                 || before < Some(severity)
                 || account.told != extent && (is_last || now >= account.next_update);
             if is_due {
@@ -149,7 +163,7 @@ impl Ledger {
                 account.pause = (account.pause * 3).min(PAUSES[1]);
             }
             if is_due || account.latest != extent {
-                let telling = Telling { before, replaces, is_due };
+                let telling = Telling { before, replaces, is_due, has_resumed };
                 events.push(Event::Incident { incident: incident.into(), telling });
             }
             (account.outline, account.latest, account.presence) =

@@ -125,6 +125,10 @@ impl Pairer {
         self.waiting.iter().flatten().filter(is_ripe).map(Pair::flow)
     }
 
+    pub fn waiting(&self) -> impl Iterator<Item = Flow> {
+        self.waiting.iter().flatten().map(Pair::flow)
+    }
+
     pub fn waiting_count(&self) -> usize {
         self.places.len()
     }

@@ -138,6 +138,16 @@ impl WatchArguments {
         Ok(source)
     }
 
+    /// Whether all is the same that a reload cannot change.
+    pub fn is_wired_as(&self, other: &Self) -> bool {
+        let [own, others] = [self, other].map(|it| {
+            let of_source =
+                (&it.source, it.rings, it.ring_size, it.no_promiscuous, it.worker, &it.stream);
+            (of_source, &it.publish, &it.output, it.format, &it.state, it.metrics)
+        });
+        own == others
+    }
+
     /// If this is a sensor.
     pub fn destination(&self) -> Result<Option<Broker>> {
         let Some(url) = &self.publish else {

@@ -104,16 +104,20 @@ pub fn run(arguments: &WatchArguments) -> Result<()> {
             }
             None => {}
         }
-        let outcome = reload(&watch).map(|new| knowledge = new);
+        let outcome = reload(&watch, arguments).map(|new| knowledge = new);
         watch.reloaded(outcome.map(|()| knowledge.style).map_err(|error| format!("{error:#}")));
     }
     Ok(())
 }
 
-fn reload(watch: &Watch) -> Result<Knowledge> {
+fn reload(watch: &Watch, running: &WatchArguments) -> Result<Knowledge> {
     let Command::Watch(arguments) = with_settings_file(Arguments::try_parse()?)?.command else {
         bail!("the command has changed")
     };
+    ensure!(
+        arguments.is_wired_as(running),
+        "the source and its options, output, format, state and metrics change only with a restart"
+    );
     let knowledge = Knowledge::load(&arguments)?;
     knowledge.model.as_ref().map(|model| watch.check(model)).transpose()?;
     Ok(knowledge)

@@ -18,11 +18,22 @@ use crate::{Error, Intake, Options, Problem, Purpose, Unused, Warning};
 const LONGEST_LINE: usize = 16 << 20;
 const LONGEST_HEADER: usize = 1 << 16;
 
+/// What is asked of a log's first rows.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Role {
+    /// It has to be one that lists flows.
+    Alone,
+    /// It may be several logs in one, and has to begin with one that is known.
+    #[default]
+    Mixed,
+    /// It is beside the flows, which are read whatever it holds.
+    Aside,
+}
+
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct LogLines {
     name: String,
-    /// It is a file that has to list flows, having no others beside it.
-    is_alone: bool,
+    role: Role,
     /// Zeek's latest directives, or the row of names.
     header: String,
     /// Those that have been read.
@@ -44,15 +55,17 @@ fn count_lines(text: &[u8]) -> u64 {
 }
 
 impl LogLines {
-    pub fn new(name: String, is_alone: bool) -> Self {
-        Self { name, is_alone, ..Self::default() }
+    pub fn new(name: String, role: Role) -> Self {
+        Self { name, role, ..Self::default() }
     }
 
-    /// For the file that takes this one's place.
+    /// For the file that takes this one's place. Zeek writes no header to one that was only emptied.
     pub fn successor(&self) -> Self {
+        let directives = Some(&self.header).filter(|header| header.starts_with('#'));
         Self {
+            header: directives.cloned().unwrap_or_default(),
             was_known: self.was_known || self.lines > 0,
-            ..Self::new(self.name.clone(), self.is_alone)
+            ..Self::new(self.name.clone(), self.role)
         }
     }
 
@@ -66,6 +79,13 @@ impl LogLines {
         if self.is_in_long_line {
             let Some(end) = memchr(b'\n', bytes) else { return Ok(()) };
             (bytes, self.is_in_long_line) = (&bytes[end + 1..], false);
+        }
+        if self.unfinished.is_empty() {
+            // A writer that does not append leaves a hole in a file that was emptied.
+            bytes = &bytes[bytes.iter().take_while(|&&byte| byte == 0).count()..];
+            if self.lines == 0 && bytes.starts_with(b"{") {
+                self.header.clear();
+            }
         }
         let (whole, rest) = bytes.split_at(memrchr(b'\n', bytes).map_or(0, |end| end + 1));
         if !whole.is_empty() {
@@ -109,7 +129,9 @@ impl LogLines {
             Ok(()) => {}
             // Suricata may begin with events of its own.
             Err(problem)
-                if self.was_known || top.iter().any(|row| row.contains("\"event_type\"")) =>
+                if self.was_known
+                    || self.role == Role::Aside
+                    || top.iter().any(|row| row.contains("\"event_type\"")) =>
             {
                 self.pass_over(lines, problem.to_string(), parcel);
             }
@@ -175,7 +197,7 @@ impl LogLines {
             &mapping::choose(schema, reader, options)?,
         ) {
             (Worth::Nothing | Worth::Names, Some(problem))
-                if self.is_alone && !schema.mixes_events() =>
+                if self.role == Role::Alone && !schema.mixes_events() =>
             {
                 Err(problem)
             }

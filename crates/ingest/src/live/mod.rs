@@ -10,7 +10,7 @@ use std::net::IpAddr;
 use std::path::Path;
 
 use flowsift_flow::{Flow, Frame, MeterSettings, Nanos, Pairer, SettingsError, Timing};
-use flowsift_netflow::Counts;
+use flowsift_netflow::Collector;
 use flowsift_table::Stream;
 
 use crate::assemble::Assembler;
@@ -18,7 +18,7 @@ use crate::capture::{Capture, is_capture};
 use crate::entry::{self, Contents, Packed};
 use crate::exports::Exports;
 use crate::{Error, Intake, Problem, Progress, RowCounts, Warning, source};
-pub use lines::LogLines;
+pub use lines::{LogLines, Role};
 
 /// Flows, one-way records and names, in any order.
 #[derive(Default)]
@@ -66,12 +66,17 @@ impl Datagrams {
 
     /// Stops waiting for templates and sampling rates.
     pub fn finish(&mut self, parcel: &mut Parcel) {
-        self.0.stop_waiting();
+        self.0.collector.finish(&mut self.0.records);
         self.0.pack(Timing::StartAndEnd, &mut parcel.entries);
     }
 
-    pub fn counts(&self) -> &Counts {
-        self.0.counts()
+    pub fn give_up_rates(&mut self, parcel: &mut Parcel) {
+        self.0.collector.give_up_rates(&mut self.0.records);
+        self.0.pack(Timing::StartAndEnd, &mut parcel.entries);
+    }
+
+    pub fn collector(&self) -> &Collector {
+        &self.0.collector
     }
 }
 
@@ -105,10 +110,15 @@ impl Joiner {
 
     /// Gives `take` the flows that still wait for further records.
     pub fn preview(&self, take: &mut dyn FnMut(&[Flow])) {
-        let mut flows = self.0.preview().peekable();
+        let mut flows = self.0.untold(Pairer::preview).peekable();
         while flows.peek().is_some() {
-            take(&flows.by_ref().take(4096).collect::<Vec<_>>());
+            take(&flows.by_ref().take(256).collect::<Vec<_>>());
         }
+    }
+
+    /// Also those that are too new for a preview.
+    pub fn waiting(&self) -> impl Iterator<Item = Flow> {
+        self.0.untold(Pairer::waiting)
     }
 
     pub fn waiting_count(&self) -> usize {

@@ -77,9 +77,7 @@ pub fn consume(
         let context = jetstream::new(broker.connect().await?);
         broker.stream(&context, Some(share.count())).await.map(|_| context)
     })?;
-    if !share.is_whole() {
-        runtime.spawn(peers::exchange(broker.clone(), context.client(), share, link.clone()));
-    }
+    runtime.spawn(peers::exchange(broker.clone(), context.client(), share, link.clone()));
     let (number, count) = (share.index() + 1, share.count());
     status.say(format!(
         "Watching the stream {} at {}, as worker {number}/{count}.",

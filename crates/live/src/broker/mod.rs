@@ -1,10 +1,11 @@
 //! NATS JetStream, between sensors and workers.
 //!
 //! The stream `NAME` has a subject `NAME.flows.N` for each worker. A flow goes to the worker of its
-//! client and to that of its victim. Workers tell each other their digests on `NAME.digests.N`,
-//! which no stream stores.
+//! client and to that of its victim. Workers tell each other their digests on `NAME.digests.N`, and
+//! sensors show them open flows on `NAME.open.N`; no stream stores those.
 
 mod consumer;
+pub mod glimpses;
 mod peers;
 mod publisher;
 mod wire;

@@ -1,4 +1,4 @@
-//! What a worker has to do with the broker besides reading: digests, and acknowledgements.
+//! What a worker has to do with the broker besides reading: digests, open flows and acknowledgements.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
@@ -11,6 +11,7 @@ use flowsift_detect::words::list;
 use flowsift_detect::{Digest, Share};
 use futures_util::StreamExt;
 
+use super::glimpses::Glimpses;
 use super::{Broker, StreamPosition, wire, worker_of};
 use crate::metrics::Metric;
 use crate::status::{Concern, Status};
@@ -18,6 +19,7 @@ use crate::{Error, lock};
 
 /// A digest that has not changed is sent this often, for workers that have just started.
 const REPEAT: Duration = Duration::from_secs(2);
+const MOST_GLIMPSES: usize = 64;
 const SILENCE: Duration = Duration::from_secs(20);
 
 /// Between the analysis and the thread that talks to the broker.
@@ -32,6 +34,8 @@ pub struct Link {
     own: Mutex<Vec<u8>>,
     /// By worker, what has come since the analysis last looked.
     heard: Mutex<Vec<Option<Vec<u8>>>>,
+    /// From sensors, likewise.
+    glimpses: Mutex<Vec<Vec<u8>>>,
 }
 
 struct Peer {
@@ -44,6 +48,7 @@ struct Peer {
 pub struct Peers {
     pub share: Share,
     pub link: Arc<Link>,
+    pub glimpses: Glimpses,
     peers: Vec<Peer>,
 }
 
@@ -72,7 +77,12 @@ impl Peers {
             let message = saved.get(index).cloned().unwrap_or_default();
             Peer { digest: wire::read(&message), message, last_heard: Instant::now() }
         };
-        Self { share, link: link.into(), peers: (0..share.count().into()).map(peer).collect() }
+        Self {
+            share,
+            link: link.into(),
+            glimpses: Glimpses::default(),
+            peers: (0..share.count().into()).map(peer).collect(),
+        }
     }
 
     pub fn check(&self, model: &Model) -> Result<(), Error> {
@@ -80,10 +90,14 @@ impl Peers {
         is_fit.then_some(()).ok_or(Error::NeedsRestart)
     }
 
-    /// Takes in the digests that have come, and tells whether any is new.
+    /// Takes in the digests and open flows that have come, and tells whether any is new.
     pub fn listen(&mut self, status: &Status) -> bool {
         let heard: Vec<_> = lock(&self.link.heard).iter_mut().map(Option::take).collect();
         let mut has_news = false;
+        let glimpses = std::mem::take(&mut *lock(&self.link.glimpses));
+        for (label, flows) in glimpses.iter().filter_map(|message| wire::read_flows(message)) {
+            has_news |= self.glimpses.replace(label.sensor, flows);
+        }
         for (peer, message) in self.peers.iter_mut().zip(heard) {
             let Some(message) = message else { continue };
             if message != peer.message {
@@ -148,6 +162,9 @@ impl Peers {
 pub async fn exchange(broker: Broker, client: Client, share: Share, link: Arc<Link>) {
     link.most_bytes.store(client.max_payload(), Relaxed);
     let Ok(mut digests) = client.subscribe(broker.subject("digests", "*")).await else { return };
+    let Ok(mut glimpses) = client.subscribe(broker.subject("open", share.index() + 1)).await else {
+        return;
+    };
     let (mut ticks, mut last_sent) =
         (tokio::time::interval(Duration::from_millis(100)), (Vec::new(), Instant::now()));
     loop {
@@ -156,6 +173,12 @@ pub async fn exchange(broker: Broker, client: Client, share: Share, link: Arc<Li
                 let index = worker_of(&message.subject).checked_sub(1).filter(|&index| index != share.index());
                 if let Some(index) = index.filter(|&index| index < share.count()) {
                     lock(&link.heard)[usize::from(index)] = Some(message.payload.into());
+                }
+            }
+            Some(message) = glimpses.next() => {
+                let mut waiting = lock(&link.glimpses);
+                if waiting.len() < MOST_GLIMPSES {
+                    waiting.push(message.payload.into());
                 }
             }
             _ = ticks.tick() => {

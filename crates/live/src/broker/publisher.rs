@@ -28,6 +28,7 @@ pub struct Waiting {
 
 struct Message {
     worker: u8,
+    /// None, if it only shows open ones.
     flows: u64,
     body: Vec<u8>,
 }
@@ -66,29 +67,54 @@ impl Publisher {
     }
 
     pub fn publish(&mut self, flows: &[Flow]) -> io::Result<()> {
-        let owners: Vec<_> = flows.iter().map(|flow| self.share.owners(flow)).collect();
-        for worker in 0..self.share.count() {
-            let own = flows.iter().zip(&owners).filter(|(_, owners)| owners.contains(&worker));
-            let mut own = own.map(|(flow, _)| flow).peekable();
-            while own.peek().is_some() {
-                let (mut plain, mut flows) = (Vec::new(), 0);
-                self.label.number += 1;
-                wire::append(&self.label, &mut plain)?;
-                while let Some(flow) =
-                    own.next_if(|_| flows == 0 || plain.len() < self.full_message)
-                {
-                    wire::append(flow, &mut plain)?;
-                    flows += 1;
-                }
-                let (body, mut waiting) = (wire::seal(&plain)?, lock(&self.waiting));
-                *waiting =
-                    Waiting { bytes: waiting.bytes + body.len(), flows: waiting.flows + flows };
-                self.messages
-                    .send(Message { worker, flows, body })
-                    .map_err(|_| io::Error::other("the publisher has ended"))?;
+        for (worker, own) in (0..).zip(self.share_out(flows)) {
+            let mut rest = &own[..];
+            while !rest.is_empty() {
+                let (body, count) = self.pack(rest, self.full_message)?;
+                self.queue(Message { worker, flows: count as u64, body })?;
+                rest = &rest[count..];
             }
         }
         Ok(())
+    }
+
+    /// As many of the open flows as fit in one message for each worker, the latest first.
+    pub fn show(&mut self, flows: &[Flow]) -> io::Result<()> {
+        for (worker, mut own) in (0..).zip(self.share_out(flows)) {
+            own.reverse();
+            let (body, _) = self.pack(&own, 3 * self.full_message)?;
+            self.queue(Message { worker, flows: 0, body })?;
+        }
+        Ok(())
+    }
+
+    fn share_out<'a>(&self, flows: &'a [Flow]) -> Vec<Vec<&'a Flow>> {
+        let mut shares = vec![Vec::new(); self.share.count().into()];
+        for flow in flows {
+            let [client, victim] = self.share.owners(flow).map(usize::from);
+            shares[client].push(flow);
+            shares[victim].extend((victim != client).then_some(flow));
+        }
+        shares
+    }
+
+    /// A message of about `size` bytes before it is compressed, and how many flows it took.
+    fn pack(&mut self, flows: &[&Flow], size: usize) -> io::Result<(Vec<u8>, usize)> {
+        let (mut plain, mut count) = (Vec::new(), 0);
+        self.label.number += 1;
+        wire::append(&self.label, &mut plain)?;
+        while let Some(flow) = flows.get(count).filter(|_| count == 0 || plain.len() < size) {
+            wire::append(flow, &mut plain)?;
+            count += 1;
+        }
+        Ok((wire::seal(&plain)?, count))
+    }
+
+    fn queue(&self, message: Message) -> io::Result<()> {
+        let mut waiting = lock(&self.waiting);
+        waiting.bytes += message.body.len();
+        waiting.flows += message.flows;
+        self.messages.send(message).map_err(|_| io::Error::other("the publisher has ended"))
     }
 }
 
@@ -106,6 +132,12 @@ impl Sender {
         while let Some(message) = queue.recv().await {
             if message.body.len() > context.client().max_payload() {
                 status.add(Metric::Dropped, DROPPED, message.flows);
+            } else if message.flows == 0 {
+                // One that is lost is soon followed by another.
+                if broker.check_connection(context).is_ok() {
+                    let subject = broker.subject("open", message.worker + 1);
+                    drop(context.client().publish(subject, message.body.clone().into()).await);
+                }
             } else {
                 while let Err(error) = self.send(&message).await {
                     status.set_trouble(

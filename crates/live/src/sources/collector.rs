@@ -14,6 +14,24 @@ use crate::{Error, now};
 
 const DROPPED: &str = "datagrams for want of room in the socket (see net.core.rmem_max)";
 const NAP: Duration = Duration::from_millis(100);
+const TEMPLATE_PATIENCE: Duration = Duration::from_secs(2);
+/// As long as an exporter that goes on sending is given.
+const RATE_PATIENCE: Duration = Duration::from_secs(60);
+
+#[derive(Clone, Copy, Default)]
+struct Wait {
+    since: Option<Instant>,
+    is_long: bool,
+}
+
+impl Wait {
+    /// True once for each wait that lasts this long.
+    fn has_just_lasted(&mut self, is_waiting: bool, time: Duration) -> bool {
+        self.since = is_waiting.then(|| self.since.unwrap_or_else(Instant::now));
+        let is_long = self.since.is_some_and(|since| since.elapsed() >= time);
+        !std::mem::replace(&mut self.is_long, is_long) && is_long
+    }
+}
 
 pub fn open(address: SocketAddr, status: &Status) -> Result<Reading, Error> {
     let socket = UdpSocket::bind(address).map_err(|error| Error::Listen(address, error))?;
@@ -24,6 +42,7 @@ pub fn open(address: SocketAddr, status: &Status) -> Result<Reading, Error> {
     Ok(Box::new(move |inbox, status| {
         let (mut datagrams, mut buffer) = (Datagrams::default(), vec![0; 1 << 16]);
         let (mut last_count, mut stopped) = (None::<Instant>, None::<Instant>);
+        let mut waits = [Wait::default(); 2];
         let outcome = loop {
             if status.is_stopping() && stopped.get_or_insert_with(Instant::now).elapsed() > 10 * NAP
             {
@@ -51,6 +70,16 @@ pub fn open(address: SocketAddr, status: &Status) -> Result<Reading, Error> {
             }
             if last_count.is_none_or(|time| time.elapsed() >= 2 * NAP) {
                 last_count = Some(Instant::now());
+                let [for_template, for_rate] = datagrams.collector().is_waiting();
+                if waits[0].has_just_lasted(for_template, TEMPLATE_PATIENCE) {
+                    status.warn_sparingly(
+                        "exported records are held until their exporter repeats its templates",
+                    );
+                }
+                if waits[1].has_just_lasted(for_rate, RATE_PATIENCE) {
+                    inbox.fill(|load| datagrams.give_up_rates(&mut load.parcel));
+                    waits[1] = Wait::default();
+                }
                 count(&datagrams, &socket, status);
             }
         };
@@ -61,7 +90,7 @@ pub fn open(address: SocketAddr, status: &Status) -> Result<Reading, Error> {
 }
 
 fn count(datagrams: &Datagrams, socket: &UdpSocket, status: &Status) {
-    let counts = datagrams.counts();
+    let counts = datagrams.collector().counts();
     status.set(Metric::Received, "exported record", counts.records as f64);
     for cause in Cause::ALL {
         let metric = match cause {

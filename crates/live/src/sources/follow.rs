@@ -1,10 +1,10 @@
 //! A growing log, or the logs in a folder.
 
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::time::Duration;
 
-use flowsift_ingest::live::Parcel;
+use flowsift_ingest::live::{Parcel, Role};
 
 use super::Reading;
 use super::rotation::{Followed, LogPosition};
@@ -23,30 +23,19 @@ pub fn open(path: &Path, positions: &[LogPosition], status: &Status) -> Result<R
     let unreadable = |cause| Error::Read(name.clone(), cause);
     // Links are not resolved, since Zeek's `current` is one.
     let path = std::path::absolute(path).map_err(unreadable)?;
-    let follow = |path, is_alone| Followed::new(path, is_alone, positions);
-    let in_folder =
-        |names: &[&str]| names.iter().map(|name| follow(path.join(name), false)).collect();
-    let (mut flows, mut names): (Vec<_>, Vec<_>) = match path.metadata() {
-        Ok(metadata) if metadata.is_dir() => (in_folder(&OF_FLOWS), in_folder(&OF_NAMES)),
-        Ok(metadata) if metadata.is_file() => std::fs::File::open(&path)
-            .map(|_| (vec![follow(path.clone(), true)], Vec::new()))
-            .map_err(unreadable)?,
-        Ok(_) => {
-            return Err(unreadable(std::io::Error::other(
-                "it is no plain file; pipe it to `flowsift watch -`",
-            )));
-        }
-        Err(error)
-            if error.kind() == ErrorKind::NotFound && path.parent().is_some_and(Path::is_dir) =>
-        {
-            (vec![follow(path.clone(), true)], Vec::new())
-        }
-        Err(error) => return Err(unreadable(error)),
+    let in_folder = |names: &[&str], role| {
+        names.iter().map(|name| Followed::new(path.join(name), role, positions)).collect()
     };
-    let missing = match names.is_empty() {
-        true => format!("{name} is not there; it is waited for"),
-        false => format!("{name} has no conn.log or eve.json; one is waited for"),
+    let is_folder = is_folder(&path).map_err(unreadable)?;
+    let (mut flows, mut names): (Vec<_>, Vec<_>) = match is_folder {
+        true => (in_folder(&OF_FLOWS, Role::Mixed), in_folder(&OF_NAMES, Role::Aside)),
+        false => (vec![Followed::new(path.clone(), Role::Alone, positions)], Vec::new()),
     };
+    let missing = match is_folder {
+        true => format!("{name} has no conn.log or eve.json; one is waited for"),
+        false => format!("{name} is not there; it is waited for"),
+    };
+    let folder = if is_folder { path.clone() } else { path.with_file_name("") };
     status.add(Metric::Dropped, "bad rows", 0);
     status.say(format!("Following {name}."));
 
@@ -71,7 +60,7 @@ pub fn open(path: &Path, positions: &[LogPosition], status: &Status) -> Result<R
             }
 
             // Zeek makes a log only with its first row, so after a rotation there may be none.
-            has_begun |= flows.iter().any(Followed::is_open);
+            has_begun = folder.is_dir() && (has_begun || flows.iter().any(Followed::was_found));
             let fault = flows.iter().chain(&names).find_map(|log| log.fault.clone());
             status.set_trouble(Concern::Source, fault.or((!has_begun).then(|| missing.clone())));
             if has_read {
@@ -86,4 +75,19 @@ pub fn open(path: &Path, positions: &[LogPosition], status: &Status) -> Result<R
         }
         Ok(())
     }))
+}
+
+/// Fails unless it is a folder, a file that can be read, or a file that may yet come.
+fn is_folder(path: &Path) -> io::Result<bool> {
+    match path.metadata() {
+        Ok(metadata) if metadata.is_dir() => Ok(true),
+        Ok(metadata) if metadata.is_file() => std::fs::File::open(path).map(|_| false),
+        Ok(_) => Err(io::Error::other("it is no plain file; pipe it to `flowsift watch -`")),
+        Err(error)
+            if error.kind() == ErrorKind::NotFound && path.parent().is_some_and(Path::is_dir) =>
+        {
+            Ok(false)
+        }
+        Err(error) => Err(error),
+    }
 }

@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind, Read};
 use std::sync::mpsc;
 
 use flowsift_flow::Decoder;
-use flowsift_ingest::live::{LogLines, Parcel, Piped, PipedCapture};
+use flowsift_ingest::live::{LogLines, Parcel, Piped, PipedCapture, Role};
 
 use super::{Reading, count_packets, finish_packets};
 use crate::inbox::Inbox;
@@ -70,7 +70,7 @@ fn read_log(
         }
     })?;
 
-    let mut log = LogLines::new(NAME.into(), false);
+    let mut log = LogLines::new(NAME.into(), Role::Mixed);
     let mut parse = |bytes: Option<&[u8]>| {
         let mut parcel = Parcel::default();
         match bytes {

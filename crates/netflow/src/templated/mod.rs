@@ -79,6 +79,15 @@ impl Exporters {
         self.data.sampling.finish(output);
     }
 
+    /// For a template, and for a sampling rate.
+    pub fn is_waiting(&self) -> [bool; 2] {
+        [self.unread.oldest().is_some(), self.data.sampling.is_waiting()]
+    }
+
+    pub fn give_up_rates(&mut self, output: &mut Output<'_>) {
+        self.data.sampling.give_up_all(output);
+    }
+
     /// Learns a message's templates, and finds the template that was in force for each data set.
     fn sort_sets<'a>(
         &mut self,

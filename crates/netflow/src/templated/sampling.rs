@@ -134,6 +134,17 @@ impl Sampling {
         }
     }
 
+    pub fn is_waiting(&self) -> bool {
+        self.unscaled.oldest().is_some()
+    }
+
+    /// And waits for none of these rates again.
+    pub fn give_up_all(&mut self, output: &mut Output<'_>) {
+        while let Some(oldest) = self.unscaled.oldest() {
+            self.give_up(oldest, output);
+        }
+    }
+
     fn find(&mut self, origin: Origin, template_id: u16, selection: Selection) -> Finding {
         let stream = origin.stream;
         let samplers = selection.samplers.into_iter().flatten();

@@ -208,3 +208,17 @@ fn killing_a_worker_or_the_broker_loses_no_incident() {
         workers.iter().map(|worker| of_kind(&worker.events(), "incident").len()).sum();
     println!("{} incidents were told in {told} lines", scanned.len());
 }
+
+#[test]
+#[ignore = "extra: needs nats-server"]
+fn a_worker_tells_of_flows_that_are_still_open_at_the_sensor() {
+    let (folder, capture) = (Folder::new(), case("udp-flood", false).pcap);
+    let (broker, scanned) = (Broker::new(&folder), incidents(&capture, &[]));
+    let mut workers = [1, 2].map(|number| broker.worker(&folder, number, ""));
+    let mut sensor = Watcher::start(&folder, "sensor", &format!("- --publish {}", broker.url()));
+    sensor.feed(&capture);
+    wait_for("the flood", || workers.iter().any(|worker| !worker.events().is_empty()));
+    assert_eq!(sensor.metric("flows_total"), 0.0);
+    sensor.stop();
+    assert_eq!(sorted(&settle(&mut workers, &broker, &scanned), WHOLE), sorted(&scanned, WHOLE));
+}

@@ -5,9 +5,10 @@ use std::io::Write;
 
 use super::watcher::{WHOLE, Watcher, of_kind, sorted, standing, wait_for};
 use super::{parts, rows, sample_log};
+use crate::captures::case;
 use crate::log_formats::METERED;
 use crate::loggers::{self, Metered, zeek_tsv};
-use crate::program::{Folder, incidents};
+use crate::program::{Folder, flows, incidents};
 
 fn append(folder: &Folder, name: &str, text: &str) {
     File::options()
@@ -142,4 +143,70 @@ fn a_crash_goes_back_to_the_last_save() {
     wait_for("the incidents", || watcher.metric("incidents") as usize == scanned.len());
     watcher.stop();
     assert_eq!(sorted(&standing(&watcher.events()), WHOLE), sorted(&scanned, WHOLE));
+}
+
+#[test]
+fn files_that_came_and_went_between_runs_are_read_or_named() {
+    let (folder, log) = (Folder::new(), loggers::eve(&METERED));
+    let parts = parts(&log, 4);
+    folder.write("logs/eve.json", &parts[0]).write("logs/ssl.log", "no log\n");
+    let mut watcher = Watcher::start(&folder, "out", "follow:logs --state state");
+    watcher.reach("received", rows(&parts[0]) + 1);
+    watcher.stop();
+
+    fs::rename(folder.path("logs/eve.json"), folder.path("logs/eve.json.4")).unwrap();
+    let later = [
+        ("json.3.gz", "packed"),
+        ("json.2", &parts[1]),
+        ("json.1", &parts[2]),
+        ("json.bak", &parts[1]),
+        ("json", &parts[3]),
+    ];
+    for (ending, content) in later {
+        std::thread::sleep(std::time::Duration::from_millis(20));
+        folder.write(&format!("logs/eve.{ending}"), content);
+    }
+    let mut watcher = Watcher::start(&folder, "out", "follow:logs --state state");
+    watcher.reach("received", rows(&parts[1..].concat()));
+    watcher.hear("eve.json.3.gz is compressed");
+    watcher.stop();
+    assert_eq!(
+        sorted(&standing(&watcher.events()), WHOLE),
+        sorted(&incidents(log.as_bytes(), &[]), WHOLE)
+    );
+
+    std::os::unix::fs::symlink("logs", folder.path("link")).unwrap();
+    let mut watcher = Watcher::start(&folder, "out", "follow:link/eve.json --state state");
+    fs::remove_file(folder.path("link")).unwrap();
+    watcher.hear("is not there");
+    watcher.stop();
+    assert!(watcher.said().contains("Read nothing"), "{}", watcher.said());
+}
+
+#[test]
+fn a_zeek_log_that_is_emptied_keeps_its_header() {
+    let (folder, (log, scanned)) = (Folder::new(), sample_log());
+    let parts = parts(&log, 2);
+    let mut watcher = Watcher::start(folder.write("conn.log", &parts[0]), "out", "follow:conn.log");
+    watcher.reach("received", rows(&parts[0]));
+    // Its writer goes on where it was.
+    folder.write("conn.log", "\0".repeat(parts[0].len()) + &parts[1]);
+    watcher.reach("received", rows(&log));
+    watcher.stop();
+    assert_eq!(sorted(&standing(&watcher.events()), WHOLE), sorted(&scanned, WHOLE));
+}
+
+#[test]
+fn rows_that_wait_for_their_other_direction_outlive_a_crash() {
+    let (folder, log) =
+        (Folder::new(), loggers::nfdump(&flows(&case("syn-scan", false).pcap, &[])));
+    let start = || Watcher::start(&folder, "out", "follow:log --state state");
+    folder.write("log", &log);
+    let watcher = start();
+    wait_for("a save", || folder.path("state").exists());
+    let waiting = watcher.metric("open_flows");
+    drop(watcher);
+    let watcher = start();
+    watcher.reach("flows_total", waiting as usize);
+    assert!(waiting > 100.0 && watcher.metric("received") == 0.0);
 }

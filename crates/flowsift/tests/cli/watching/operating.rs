@@ -29,6 +29,7 @@ fn a_reload_takes_good_files_and_keeps_going_on_bad_ones() {
         ("settings", "model = 'monday'", "is not a flowsift model"),
         ("settings", "model = 'of-packets'", "packet statistics"),
         ("settings", "model = of-logs", "settings, line 1"),
+        ("settings", "state = 'state'", "only with a restart"),
     ]) {
         folder.write(name, content);
         watcher.signal("HUP");

@@ -81,6 +81,8 @@ fn what_is_no_traffic_is_refused_and_bad_rows_are_counted() {
         assert!(run.status == 2 && run.stderr.contains("flowsift: standard input: "), "{run:?}");
     }
     assert!(pipe(b"", &JSON).succeeded().stderr.contains("Read nothing"));
+    let alert = br#"{"timestamp":"2024-01-01T00:00:00Z","event_type":"alert","flow_id":1}"#;
+    assert!(pipe(alert, &JSON).succeeded().stderr.contains("needs `flow` among"));
     let [first, second] = &parts(&loggers::zeek(&METERED), 2)[..] else { panic!() };
     let run = pipe(format!("{first}no row\n{second}").as_bytes(), &JSON).succeeded();
     let place = format!("line {}", first.lines().count() + 1);
