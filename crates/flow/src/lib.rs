@@ -54,7 +54,7 @@ pub use meter::{Glance, Harvest, Meter, MeterSettings, Sequencer, SettingsError}
 pub use names::{NameCache, host_name};
 pub use notation::{NetworkError, parse_network, parse_port};
 pub use pairing::{Leg, Pairer, Record};
-pub use prefetch::prefetch;
+pub use prefetch::{Lookahead, prefetch};
 pub use recent::Recent;
 pub use record::{Count, DnsQueries, Flow, Ports, Source, Timing, Volume};
 pub use state::State;

@@ -12,6 +12,27 @@ pub fn prefetch<T>(value: &T) {
     prefetch_line(start.wrapping_add(size_of::<T>().saturating_sub(1)));
 }
 
+/// Keeps the cache filled some way ahead of a walk through one stretch of memory.
+#[derive(Default)]
+pub struct Lookahead {
+    reached: usize,
+}
+
+impl Lookahead {
+    const DISTANCE: usize = 3072;
+
+    /// The walk has come to these bytes.
+    #[inline]
+    pub fn pass(&mut self, bytes: &[u8]) {
+        let end = bytes.as_ptr_range().end.cast::<i8>();
+        self.reached = self.reached.max(end.addr());
+        while self.reached < end.addr().saturating_add(Self::DISTANCE) {
+            prefetch_line(end.with_addr(self.reached));
+            self.reached = self.reached.saturating_add(CACHE_LINE);
+        }
+    }
+}
+
 #[cfg(target_arch = "x86_64")]
 #[expect(unsafe_code, reason = "stable Rust has no safe prefetch")]
 #[inline(always)]

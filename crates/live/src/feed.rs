@@ -93,6 +93,11 @@ impl Feed {
         round
     }
 
+    /// Whether more waits than a pause would bring.
+    pub fn is_behind(&self) -> bool {
+        self.inbox.fullness() > 0.25
+    }
+
     /// For a state.
     pub fn bookmark(&self) -> Bookmark {
         let held = if self.bookmark.logs.is_empty() {

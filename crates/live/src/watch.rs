@@ -12,6 +12,7 @@ use flowsift_detect::words::counted;
 use flowsift_engine::monitor::{Analyst, Brief, Event, Memory, check_live};
 use flowsift_flow::{Flow, SECOND};
 use flowsift_report::live::{Lines, News, Style};
+use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::broker::Peers;
 use crate::feed::Feed;
@@ -46,6 +47,8 @@ pub struct Watch {
     /// One of the source's flows, to try a model on.
     example: Option<Flow>,
     has_cautioned: bool,
+    /// While one thread keeps up, waking others would only cost.
+    one_thread: Arc<ThreadPool>,
     _last_word: LastWord,
 }
 
@@ -92,6 +95,11 @@ impl Watch {
             peers,
             example,
             has_cautioned: false,
+            one_thread: ThreadPoolBuilder::new()
+                .num_threads(1)
+                .build()
+                .map_err(io::Error::other)?
+                .into(),
             _last_word,
         };
         watch.lines.out.flush()?;
@@ -132,7 +140,13 @@ impl Watch {
                 self.memory = analyst.into_memory();
                 return Ok(Interruption::Reload);
             }
-            self.work(&mut analyst, brief.model)?;
+            match self.feed.is_behind() {
+                true => self.take_in(&mut analyst, brief.model),
+                false => {
+                    self.one_thread.clone().install(|| self.take_in(&mut analyst, brief.model))
+                }
+            }?;
+            self.give_out(&mut analyst)?;
         }
         let finished = self.finish(&mut analyst, brief.model);
         self.status.say_totals();
@@ -144,7 +158,7 @@ impl Watch {
         self.feed.ending.take().unwrap_or(Ok(())).and(finished).map(|()| Interruption::End)
     }
 
-    fn work(&mut self, analyst: &mut Analyst<'_>, model: Option<&Model>) -> Result<(), Error> {
+    fn take_in(&mut self, analyst: &mut Analyst<'_>, model: Option<&Model>) -> Result<(), Error> {
         let round = self.feed.next();
         let has_heard = self.peers.listen(&self.status);
         self.note(if round.has_traffic { Change::Traffic } else { Change::Nothing });
@@ -152,8 +166,10 @@ impl Watch {
             analyst.stir(now());
         }
         self.peers.glimpses.remove(&round.flows);
-        self.observe(analyst, model, round.flows)?;
+        self.observe(analyst, model, round.flows)
+    }
 
+    fn give_out(&mut self, analyst: &mut Analyst<'_>) -> Result<(), Error> {
         let mut events = Vec::new();
         self.feed
             .time()

@@ -4,7 +4,7 @@ use std::error::Error as _;
 use std::time::{Duration, Instant};
 
 use flowsift_detect::words::{counted, list};
-use flowsift_flow::{Decoder, Frame, LinkType, Nanos, SECOND};
+use flowsift_flow::{Decoder, Frame, LinkType, Lookahead, Nanos, SECOND};
 use netring::{BpfFilter, BpfInsn, Capture, FanoutMode, Packet, PacketBatch};
 use nix::ifaddrs::getifaddrs;
 use nix::libc;
@@ -177,7 +177,10 @@ impl Rings {
             };
             match &blocks[..] {
                 [] => decoder.advance_to(complete_until, &mut load.batch),
-                [block] => block.iter().for_each(take),
+                [block] => {
+                    let mut lookahead = Lookahead::default();
+                    block.iter().inspect(|packet| lookahead.pass(packet.data())).for_each(take);
+                }
                 _ => {
                     let mut packets: Vec<_> = blocks.iter().flat_map(PacketBatch::iter).collect();
                     packets.sort_by_key(time_of);
