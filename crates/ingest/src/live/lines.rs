@@ -102,8 +102,9 @@ impl LogLines {
         Ok(())
     }
 
-    /// Reads a last line that has no end.
+    /// Reads a last line that has no end, or lines that end with carriage returns alone.
     pub fn finish(&mut self, parcel: &mut Parcel) -> Result<(), Error> {
+        self.unfinished.iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
         if self.unfinished.is_empty() { Ok(()) } else { self.feed(b"\n", parcel) }
     }
 

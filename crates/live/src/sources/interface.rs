@@ -179,7 +179,10 @@ impl Rings {
                 [] => decoder.advance_to(complete_until, &mut load.batch),
                 [block] => {
                     let mut lookahead = Lookahead::default();
-                    block.iter().inspect(|packet| lookahead.pass(packet.data())).for_each(take);
+                    for packet in block.iter() {
+                        lookahead.pass(packet.data());
+                        take(packet);
+                    }
                 }
                 _ => {
                     let mut packets: Vec<_> = blocks.iter().flat_map(PacketBatch::iter).collect();
