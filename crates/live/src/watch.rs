@@ -47,6 +47,8 @@ pub struct Watch {
     /// One of the source's flows, to try a model on.
     example: Option<Flow>,
     has_cautioned: bool,
+    /// What earlier runs had to forget, which is not counted again.
+    forgotten_before: Option<[u64; 2]>,
     /// While one thread keeps up, waking others would only cost.
     one_thread: Arc<ThreadPool>,
     _last_word: LastWord,
@@ -95,6 +97,7 @@ impl Watch {
             peers,
             example,
             has_cautioned: false,
+            forgotten_before: None,
             one_thread: ThreadPoolBuilder::new()
                 .num_threads(1)
                 .build()
@@ -135,6 +138,7 @@ impl Watch {
     pub fn run(&mut self, brief: Brief<'_>) -> Result<Interruption, Error> {
         self.feed.meter.change(brief.meter)?;
         let mut analyst = Analyst::new(brief, std::mem::take(&mut self.memory));
+        self.forgotten_before.get_or_insert(analyst.standing().forgotten);
         while self.feed.ending.is_none() {
             if self.status.wants_reload.swap(false, Relaxed) {
                 self.memory = analyst.into_memory();
@@ -310,14 +314,13 @@ impl Watch {
         {
             status.set(Metric::Incidents, severity.as_str(), count as f64);
         }
+        let before = self.forgotten_before.unwrap_or_default();
+        let [channels, suspects] =
+            [0, 1].map(|of| standing.forgotten[of].saturating_sub(before[of]));
         status.set(Metric::Allowed, "", standing.allowed as f64);
         status.set(Metric::Late, "", standing.late_flows as f64);
-        status.set(
-            Metric::Evicted,
-            "histories of a client with a server",
-            standing.forgotten[0] as f64,
-        );
-        status.set(Metric::Evicted, "suspects of the model", standing.forgotten[1] as f64);
+        status.set(Metric::Evicted, "histories of a client with a server", channels as f64);
+        status.set(Metric::Evicted, "suspects of the model", suspects as f64);
         status.set(Metric::Fullness, "history", standing.fullness);
         status.set(Metric::Seconds, "look", standing.effort as f64 / SECOND as f64);
         status.set(Metric::Waiting, "reader", self.lines.out.waiting() as f64);
