@@ -10,6 +10,7 @@ mod broker;
 mod feed;
 mod inbox;
 mod metrics;
+mod results;
 mod sensor;
 mod service;
 mod sources;

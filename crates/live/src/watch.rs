@@ -1,31 +1,27 @@
 //! Gives a source's flows to the analyst, and sees to it that what is found is written and kept.
 
 use std::fmt::Display;
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, Write};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use flowsift_detect::Severity;
 use flowsift_detect::model::Model;
-use flowsift_detect::words::counted;
+
 use flowsift_engine::monitor::{Analyst, Brief, Event, Memory, check_live};
 use flowsift_flow::{Flow, SECOND};
-use flowsift_report::live::{Lines, News, Style};
+use flowsift_report::live::{Lines, Style};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::broker::Peers;
 use crate::feed::Feed;
 use crate::metrics::Metric;
+use crate::results::Results;
 use crate::state::{Change, Keeper, State};
-use crate::status::{Concern, Status};
+use crate::status::Status;
 use crate::voice::{LastWord, Voice};
-use crate::{Error, Settings, Spool, now, service};
-
-/// With this many bytes unread, lines about flows are dropped.
-const MOST_FOR_FLOWS: usize = 16 << 20;
-/// With this many, incidents wait in the detector until the reader is back.
-const MOST_FOR_INCIDENTS: usize = 32 << 20;
+use crate::{Error, Settings, now, service};
 
 /// Why [`Watch::run`] has returned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,7 +38,7 @@ pub struct Watch {
     /// The analyst has it while it runs.
     memory: Memory,
     keeper: Option<Keeper>,
-    lines: Lines<Spool>,
+    results: Results,
     peers: Peers,
     /// One of the source's flows, to try a model on.
     example: Option<Flow>,
@@ -76,7 +72,7 @@ impl Watch {
 
         let (voice, _last_word) = Voice::new(tell)?;
         let status = Arc::new(Status::new(voice));
-        News::ALL.into_iter().for_each(|news| status.add(Metric::Lines, news.as_str(), 0));
+        let results = Results::new(lines, &state.unwritten, status.clone())?;
         service::start(&status, metrics)?;
         let peers = Peers::new(
             source.share(),
@@ -86,14 +82,13 @@ impl Watch {
         );
 
         let feed = Feed::start(source, meter, state.bookmark, peers.link.clone(), status.clone())?;
-        let mut lines = Lines { out: Spool::new(lines.out)?, style: lines.style };
-        lines.out.write_all(state.unwritten.as_bytes())?;
+
         let mut watch = Self {
             feed,
             status,
             memory,
             keeper,
-            lines,
+            results,
             peers,
             example,
             has_cautioned: false,
@@ -105,7 +100,7 @@ impl Watch {
                 .into(),
             _last_word,
         };
-        watch.lines.out.flush()?;
+
         watch.note(if state.unwritten.is_empty() { Change::Nothing } else { Change::News });
         Ok(watch)
     }
@@ -122,7 +117,7 @@ impl Watch {
         self.status.add(Metric::Reloads, "failed", outcome.is_err().into());
         match outcome {
             Ok(style) => {
-                (self.lines.style, self.has_cautioned) = (style, false);
+                (self.results.lines.style, self.has_cautioned) = (style, false);
                 self.status.say("Reloaded.".into());
             }
             Err(error) => self
@@ -132,7 +127,7 @@ impl Watch {
     }
 
     pub fn redirect(&self, out: impl Write + Send + 'static) {
-        self.lines.out.redirect(out);
+        self.results.lines.out.redirect(out);
     }
 
     pub fn run(&mut self, brief: Brief<'_>) -> Result<Interruption, Error> {
@@ -179,20 +174,23 @@ impl Watch {
             .time()
             .map(|time| analyst.name_open(&self.feed.meter, time, &mut events))
             .transpose()?;
-        self.write_about_flows(events.drain(..))?;
-        if self.lines.out.waiting() < MOST_FOR_INCIDENTS {
-            let open = |take: &mut dyn FnMut(&[Flow])| {
-                self.feed.preview(take);
-                self.peers.glimpses.preview(take);
-            };
-            analyst.report_if_due(now(), &open, &self.peers.digests(), &mut events)?;
+        self.results.write_about_flows(events.drain(..))?;
+        if self.results.has_room_for_incidents() {
+            analyst.report_if_due(
+                now(),
+                &|take| self.preview(take),
+                &self.peers.digests(),
+                &mut events,
+            )?;
             analyst
                 .take_digest()
                 .map(|digest| self.peers.tell(digest, &self.status))
                 .transpose()?;
-            self.write_about_incidents(&events)?;
+            if self.results.write_about_incidents(&events)? {
+                self.note(Change::News);
+            }
         }
-        self.mind_output();
+        self.results.mind_reader();
         if self.keeper.as_ref().is_some_and(Keeper::is_due) {
             // A failure has been told, and it is tried again.
             drop(self.save(analyst));
@@ -205,26 +203,18 @@ impl Watch {
     fn finish(&mut self, analyst: &mut Analyst<'_>, model: Option<&Model>) -> Result<(), Error> {
         let (flows, mut events) = (self.feed.flush(), Vec::new());
         self.observe(analyst, model, flows)?;
-        analyst.report_all(now(), &self.peers.digests(), &mut events)?;
-        self.write_about_incidents(&events)?;
+        analyst.report_all(
+            now(),
+            &|take| self.preview(take),
+            &self.peers.digests(),
+            &mut events,
+        )?;
+        self.results.write_about_incidents(&events)?;
         self.count(analyst);
-        self.lines.out.wait(Duration::MAX);
+        self.results.lines.out.wait(Duration::MAX);
         self.save(analyst)?;
         self.peers.await_acknowledgement();
-
-        let fault = self.lines.out.fault();
-        let lines = self.lines.out.unwritten().trim_start().lines().count() as u64;
-        let what = format!("{} of results", counted(lines, "line"));
-        match fault {
-            _ if lines == 0 => {}
-            _ if self.keeper.is_some() => {
-                self.status.warn(format!("{what} could not be written; the next run writes them"))
-            }
-            Some(fault) if fault.kind() == ErrorKind::BrokenPipe => {}
-            Some(fault) => return Err(Error::Undelivered(format!("{what} ({fault})"))),
-            None => return Err(Error::Undelivered(format!("{what} (nothing read them)"))),
-        }
-        Ok(())
+        self.results.account_for_rest(self.keeper.is_some())
     }
 
     fn observe(
@@ -240,51 +230,18 @@ impl Watch {
         }
         self.note(Change::Traffic);
         let namings = analyst.observe(&flows, now())?;
-        if !self.lines.style.lists_flows {
+        if !self.results.lines.style.lists_flows {
             return Ok(());
         }
         let share = self.peers.share;
         let is_own =
             |event: &Event<'_>| matches!(event, Event::Ended(flow, _) if share.has_client_of(flow));
-        Ok(self.write_about_flows(Event::ended(flows, namings).filter(is_own))?)
+        Ok(self.results.write_about_flows(Event::ended(flows, namings).filter(is_own))?)
     }
 
-    fn write_about_flows<'a>(
-        &mut self,
-        mut events: impl Iterator<Item = Event<'a>>,
-    ) -> io::Result<()> {
-        let time = now();
-        events.try_for_each(|event| self.lines.event(&event, time))?;
-        let dropped =
-            if self.lines.out.waiting() >= MOST_FOR_FLOWS { self.lines.out.discard() } else { 0 };
-        self.status.add(Metric::Dropped, "lines about flows that were not read in time", dropped);
-        self.lines.out.flush()
-    }
-
-    fn write_about_incidents(&mut self, events: &[Event<'_>]) -> io::Result<()> {
-        for event in events {
-            if let Some(news) = self.lines.style.news(event) {
-                self.lines.event(event, now())?;
-                self.status.add(Metric::Lines, news.as_str(), 1);
-                self.note(Change::News);
-            }
-        }
-        self.lines.out.flush()
-    }
-
-    fn mind_output(&self) {
-        let out = &self.lines.out;
-        let trouble = match out.fault() {
-            // A reader that has left is no error.
-            Some(fault) if fault.kind() == ErrorKind::BrokenPipe => {
-                return self.status.is_stopping.store(true, Relaxed);
-            }
-            Some(fault) => Some(format!("cannot write the results ({fault}); they are held back")),
-            None => out
-                .is_stalled()
-                .then(|| "the results are not being read; they are held back".into()),
-        };
-        self.status.set_trouble(Concern::Output, trouble);
+    fn preview(&self, take: &mut dyn FnMut(&[Flow])) {
+        self.feed.preview(take);
+        self.peers.glimpses.preview(take);
     }
 
     fn note(&mut self, change: Change) {
@@ -293,9 +250,8 @@ impl Watch {
 
     fn save(&mut self, analyst: &mut Analyst<'_>) -> Result<(), Error> {
         let Some(keeper) = &mut self.keeper else { return Ok(()) };
-        // Lines that are just on their way would be written again after a crash.
-        self.lines.out.wait(Duration::from_millis(20));
-        let (bookmark, unwritten) = (self.feed.bookmark(), self.lines.out.unwritten());
+
+        let (bookmark, unwritten) = (self.feed.bookmark(), self.results.unwritten());
         let is_behind = !unwritten.is_empty();
         analyst.with_memory(|memory| {
             let state =
@@ -323,7 +279,7 @@ impl Watch {
         status.set(Metric::Evicted, "suspects of the model", suspects as f64);
         status.set(Metric::Fullness, "history", standing.fullness);
         status.set(Metric::Seconds, "look", standing.effort as f64 / SECOND as f64);
-        status.set(Metric::Waiting, "reader", self.lines.out.waiting() as f64);
+
         if !self.has_cautioned
             && (self.feed.ending.is_some() || status.figures().total(Metric::Flows) >= 10_000)
         {

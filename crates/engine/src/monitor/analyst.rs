@@ -211,15 +211,16 @@ impl<'a> Analyst<'a> {
         Ok(())
     }
 
-    /// Tells all that is left, once no flow is open.
+    /// Tells all that is left. Flows may still be `open` elsewhere, at a sensor.
     pub fn report_all(
         &mut self,
         now: Nanos,
+        open: Preview<'_>,
         others: &[&Digest],
         events: &mut Vec<Event<'a>>,
     ) -> Result<(), Error> {
         self.judge.iter_mut().try_for_each(|judge| judge.release(Nanos::MAX))?;
-        self.report(now, true, &|_| (), others, events)
+        self.report(now, true, open, others, events)
     }
 
     /// For the other shares, if there has been a look since the last was taken.

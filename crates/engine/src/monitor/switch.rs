@@ -84,7 +84,7 @@ impl<'a> Monitor<'a> {
             self.end(harvest, &mut events)?;
         }
         self.batch.clear();
-        self.analyst.report_all(self.decoder.time(), &[], &mut events)?;
+        self.analyst.report_all(self.decoder.time(), &|_| (), &[], &mut events)?;
         Ok(events)
     }
 

@@ -239,3 +239,70 @@ impl LogLines {
         parcel.warnings.push(Warning::BadRows { input: self.name.clone(), count, examples });
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::sample::Index;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+    use crate::live::Joiner;
+
+    const NAMES: [&str; 7] =
+        ["ts", "uid", "id.orig_h", "id.orig_p", "id.resp_h", "id.resp_p", "conn_state"];
+
+    /// Twenty connections, to the ports from 1 up: as Zeek writes them, as JSON, and as CSV.
+    fn log(form: usize) -> Vec<u8> {
+        let cells =
+            |port| format!("17000000{port:02}.5 C{port} 10.0.0.1 50000 10.0.0.2 {port} REJ");
+        let member = |(name, cell)| format!("\"{name}\":\"{cell}\"");
+        let row = |port| match form {
+            0 => cells(port).replace(' ', "\t") + "\n",
+            1 => format!(
+                "{{{}}}\n",
+                NAMES
+                    .iter()
+                    .zip(cells(port).split(' '))
+                    .map(|(name, cell)| member((name, cell.to_owned())))
+                    .collect::<Vec<_>>()
+                    .join(",")
+            ),
+            _ => cells(port).replace(' ', ",") + "\r\n",
+        };
+        let headers = [
+            format!("#separator \\x09\n#path\tconn\n#fields\t{}\n", NAMES.join("\t")),
+            String::new(),
+            NAMES.join(",") + "\r\n",
+        ];
+        (headers[form].clone() + &(1..=20).map(row).collect::<String>()).into_bytes()
+    }
+
+    fn ports(text: &[u8], cuts: &[Index]) -> Result<Vec<u16>, Error> {
+        let mut cuts: Vec<_> =
+            cuts.iter().map(|cut| cut.index(text.len())).chain([0, text.len()]).collect();
+        cuts.sort_unstable();
+        let (mut lines, mut parcel, mut flows) =
+            (LogLines::default(), Parcel::default(), Vec::new());
+        cuts.windows(2).try_for_each(|cut| lines.feed(&text[cut[0]..cut[1]], &mut parcel))?;
+        lines.finish(&mut parcel)?;
+        Joiner::new(Default::default()).unwrap().push(&mut parcel, &mut flows);
+        Ok(flows.iter().filter_map(|flow| Some(flow.ports?.dst)).collect())
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 300, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn cuts_change_nothing(form in 0..3_usize, cuts in prop::collection::vec(any::<Index>(), 0..30)) {
+            prop_assert_eq!(ports(&log(form), &cuts).unwrap(), (1..=20).collect::<Vec<_>>());
+        }
+
+        #[test]
+        fn damage_adds_no_flows(form in 0..3_usize, cuts: [Index; 4], damage: [(Index, u8); 3]) {
+            let mut text = log(form);
+            damage.iter().for_each(|(at, byte)| *at.get_mut(&mut text) = *byte);
+            prop_assert!(ports(&text, &cuts).map_or(0, |ports| ports.len()) <= 20);
+        }
+    }
+}

@@ -79,7 +79,10 @@ fn read_log(
         }
         .map(|()| inbox.fill(|load| load.parcel.append(parcel)))
     };
-    while !status.is_stopping() {
+    let mut is_last = false;
+    while !is_last {
+        // What has been read ahead is still taken.
+        is_last = status.is_stopping();
         let Ok(first) = pieces.recv() else { return Ok(parse(None)?) };
         let mut bytes = Vec::new();
         let mut at_hand = [first].into_iter().chain(pieces.try_iter().take(READS_AT_ONCE));

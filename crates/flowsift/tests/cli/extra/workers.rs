@@ -219,6 +219,9 @@ fn a_worker_tells_of_flows_that_are_still_open_at_the_sensor() {
     sensor.feed(&capture);
     wait_for("the flood", || workers.iter().any(|worker| !worker.events().is_empty()));
     assert_eq!(sensor.metric("flows_total"), 0.0);
+    workers.iter_mut().for_each(Watcher::stop);
+    assert!(workers.iter().all(|worker| of_kind(&worker.events(), "withdrawal").is_empty()));
+    let mut workers = [1, 2].map(|number| broker.worker(&folder, number, ""));
     sensor.stop();
     assert_eq!(sorted(&settle(&mut workers, &broker, &scanned), WHOLE), sorted(&scanned, WHOLE));
 }
