@@ -12,7 +12,7 @@ use crate::feed::{Feed, ROUND, Round};
 use crate::metrics::Metric;
 use crate::state::{Change, Keeper, State};
 use crate::status::Status;
-use crate::voice::{LastWord, Voice};
+use crate::voice::LastWord;
 use crate::{Broker, Error, Settings, service};
 
 /// With this many bytes unconfirmed, the source is left to wait. That is about two million flows.
@@ -42,9 +42,8 @@ impl Sensor {
                 "holds what was learned without --publish; a sensor needs a file of its own".into();
             return Err(Error::OtherState { path: keeper.path.clone(), problem });
         }
-        let (voice, _last_word) = Voice::new(tell)?;
-        let status = Arc::new(Status::new(voice));
-        service::start(&status, metrics)?;
+        let (status, _last_word) = service::start(tell, metrics)?;
+
         let publisher = Publisher::start(broker, workers, status.clone())?;
         let feed = Feed::start(source, meter, state.bookmark, Arc::default(), status.clone())?;
         Ok(Self { feed, status, keeper, publisher, next_glimpse: Instant::now(), _last_word })

@@ -14,12 +14,19 @@ use axum::routing::get;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::status::Status;
+use crate::voice::{LastWord, Tell, Voice};
 use crate::{Error, runtime, spawn};
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 /// The signals' handlers are in place once this returns.
-pub fn start(status: &Arc<Status>, address: Option<SocketAddr>) -> Result<(), Error> {
+pub fn start(tell: Tell, address: Option<SocketAddr>) -> Result<(Arc<Status>, LastWord), Error> {
+    let (voice, last_word) = Voice::new(tell)?;
+    let status = Arc::new(Status::new(voice));
+    serve(&status, address).map(|()| (status, last_word))
+}
+
+fn serve(status: &Arc<Status>, address: Option<SocketAddr>) -> Result<(), Error> {
     let runtime = runtime()?;
     let entered = runtime.enter();
     if let Some(address) = address {

@@ -20,7 +20,7 @@ use crate::metrics::Metric;
 use crate::results::Results;
 use crate::state::{Change, Keeper, State};
 use crate::status::Status;
-use crate::voice::{LastWord, Voice};
+use crate::voice::LastWord;
 use crate::{Error, Settings, now, service};
 
 /// Why [`Watch::run`] has returned.
@@ -70,10 +70,9 @@ impl Watch {
             return Err(Error::OtherState { path: keeper.path.clone(), problem });
         }
 
-        let (voice, _last_word) = Voice::new(tell)?;
-        let status = Arc::new(Status::new(voice));
+        let (status, _last_word) = service::start(tell, metrics)?;
         let results = Results::new(lines, &state.unwritten, status.clone())?;
-        service::start(&status, metrics)?;
+
         let peers = Peers::new(
             source.share(),
             &state.digests,
@@ -280,12 +279,12 @@ impl Watch {
         status.set(Metric::Fullness, "history", standing.fullness);
         status.set(Metric::Seconds, "look", standing.effort as f64 / SECOND as f64);
 
-        if !self.has_cautioned
+        let cautions = if self.has_cautioned { Vec::new() } else { analyst.cautions() };
+        if !cautions.is_empty()
             && (self.feed.ending.is_some() || status.figures().total(Metric::Flows) >= 10_000)
         {
-            let cautions = analyst.cautions();
             cautions.iter().for_each(|caution| status.warn(caution));
-            self.has_cautioned = !cautions.is_empty();
+            self.has_cautioned = true;
         }
     }
 }

@@ -66,9 +66,10 @@ impl Knowledge {
 pub fn run(arguments: &WatchArguments) -> Result<()> {
     let (source, destination) = (arguments.source()?, arguments.destination()?);
     let mut knowledge = Knowledge::load(arguments)?;
-    let out: Box<dyn Write + Send> = match &arguments.output {
-        Some(path) if path.as_os_str() != "-" => Box::new(append_to(path, arguments, &source)?),
-        _ => Box::new(io::stdout()),
+    let output = arguments.output.as_deref().filter(|path| path.as_os_str() != "-");
+    let out: Box<dyn Write + Send> = match output {
+        Some(path) => Box::new(append_to(path, arguments, &source)?),
+        None => Box::new(io::stdout()),
     };
     let tell = |notice| match notice {
         Notice::Progress(text) => console::say(&text),
@@ -97,7 +98,7 @@ pub fn run(arguments: &WatchArguments) -> Result<()> {
     )?;
     while watch.run(knowledge.brief())? == Interruption::Reload {
         // Whatever else fails, a log that was rotated has to be let go.
-        match arguments.output.as_deref().filter(|path| path.as_os_str() != "-").map(open) {
+        match output.map(open) {
             Some(Ok(file)) => watch.redirect(file),
             Some(Err(error)) => {
                 console::warn(&[format!("{error:#}; the old file is still written")])

@@ -72,10 +72,7 @@ pub fn consume(
     status: Arc<Status>,
 ) -> Result<Reading, Error> {
     let runtime = runtime()?;
-    let context = runtime.block_on(async {
-        let context = jetstream::new(broker.connect().await?);
-        broker.stream(&context, Some(share.count())).await.map(|_| context)
-    })?;
+    let (context, _) = runtime.block_on(broker.open(Some(share.count())))?;
     runtime.spawn(peers::exchange(broker.clone(), context.client(), share, link.clone()));
     let (number, count) = (share.index() + 1, share.count());
     status.say(format!(

@@ -68,6 +68,12 @@ impl Broker {
         format!("{}.{kind}.{worker}", self.stream)
     }
 
+    /// Connects, and makes sure of the stream as [`Self::stream`] does.
+    async fn open(&self, workers: Option<u8>) -> Result<(jetstream::Context, Share), Error> {
+        let context = jetstream::new(self.connect().await?);
+        self.stream(&context, workers).await.map(|(_, share)| (context, share))
+    }
+
     async fn connect(&self) -> Result<Client, Error> {
         let options = ConnectOptions::new()
             .name("flowsift")

@@ -44,10 +44,7 @@ pub struct Publisher {
 impl Publisher {
     pub fn start(broker: Broker, workers: Option<u8>, status: Arc<Status>) -> Result<Self, Error> {
         let runtime = runtime()?;
-        let (context, share) = runtime.block_on(async {
-            let context = jetstream::new(broker.connect().await?);
-            broker.stream(&context, workers).await.map(|(_, share)| (context, share))
-        })?;
+        let (context, share) = runtime.block_on(broker.open(workers))?;
         let (address, workers) = (broker.address(), counted(share.count().into(), "worker"));
         status.say(format!(
             "Publishing to the stream {} at {address}, for {workers}.",
